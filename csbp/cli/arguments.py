@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import argparse
+import secrets
+from typing import Any
+
+from csbp.model.ensembles import DISORDERS, MODELS, random_instance
+from csbp.model.instance import Instance
+
+
+def add_instance(parser: argparse.ArgumentParser) -> None:
+    """A file, or the parameters of a random instance."""
+    group = parser.add_argument_group("instance: a file, or --n with --alpha or --m")
+    group.add_argument("file", nargs="?", help="a saved instance, or a matrix with --kappa")
+    group.add_argument("--n", type=int, help="signs in a random instance")
+    group.add_argument("--alpha", type=float, help="rows per sign")
+    group.add_argument("--m", type=int, help="rows")
+    group.add_argument("--kappa", type=float, help="the margin (default 1 for a random instance)")
+    group.add_argument("--disorder", choices=DISORDERS, help="default gaussian")
+    group.add_argument("--model", choices=MODELS, default="symmetric")
+    group.add_argument("--seed", type=int, help="default: a fresh one, which is printed")
+    from csbp.cli.file_options import add_file_options
+
+    add_file_options(parser)
+
+
+def read_instance(args: argparse.Namespace) -> tuple[Instance, dict[str, Any]]:
+    """The instance, and the fields that say where it came from. Sets args.seed if it was unset."""
+    if args.seed is None:
+        args.seed = secrets.randbelow(10**9)
+    if args.file is not None:
+        from csbp.cli.file_options import load_file
+
+        for option in ("n", "alpha", "m", "disorder"):
+            if getattr(args, option) is not None:
+                raise ValueError(f"--{option} describes a random instance, but a file was given")
+        instance = load_file(args)
+        return instance, {"file": args.file, "n": instance.n, "m": instance.m}
+    if args.n is None:
+        raise ValueError("give a file, or --n with --alpha or --m")
+    ensemble = {
+        "kappa": 1.0 if args.kappa is None else args.kappa,
+        "disorder": args.disorder or "gaussian",
+        "model": args.model,
+        "seed": args.seed,
+    }
+    instance = random_instance(args.n, alpha=args.alpha, m=args.m, **ensemble)
+    return instance, {"n": instance.n, "m": instance.m, **ensemble}
+
+
+def add_limits(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=int, help="default: every available core")
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS")
+
+
+def add_solver(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--solver", default="auto", help="NAME or NAME:option=value,...")
+
+
+def add_exact_options(parser: argparse.ArgumentParser) -> None:
+    """What every exact question takes; `exact_options` reads them back."""
+    add_solver(parser)
+    add_limits(parser)
+    parser.add_argument("--force", action="store_true", help="start however long it may take")
+
+
+def exact_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("solver", "threads", "time_limit", "force")}

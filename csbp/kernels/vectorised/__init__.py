@@ -1,0 +1,1 @@
+"""Kernels that are compiled once for each instruction set; see csbp.kernels.load."""

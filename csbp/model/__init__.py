@@ -1,0 +1,1 @@
+"""Instances, exact arithmetic, random ensembles, and what every solver is given."""

@@ -1,0 +1,77 @@
+"""The one presolve: from an instance to the smaller problem that exact solvers are given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csbp.model.bands import Bands, fixed_point
+from csbp.model.instance import Instance
+from csbp.model.signs import Signs
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is left of an instance: rows that can fail, on the columns that they depend on.
+
+    Each of its solutions stands for `multiplicity` solutions of the instance.
+    """
+
+    instance: Instance
+    bands: Bands
+    fixed: Signs  # for each column of the instance, its set sign or 0
+    columns: NDArray[np.intp]  # the instance's columns that remain
+    free_columns: NDArray[np.intp]  # those that no remaining row depends on
+    mirrored: bool  # whether one sign was set because -x is a solution whenever x is
+    infeasible: bool  # whether some row alone rules out every x
+
+    @property
+    def n(self) -> int:
+        return len(self.columns)
+
+    @property
+    def m(self) -> int:
+        return len(self.bands.matrix)
+
+    @property
+    def multiplicity(self) -> int:
+        return 1 << (len(self.free_columns) + self.mirrored)
+
+    def lift(self, x: Signs) -> Signs:
+        """Rows of the problem's signs as rows of the instance's, with free columns at -1."""
+        lifted = np.repeat(np.where(self.fixed, self.fixed, np.int8(-1))[None], len(x), axis=0)
+        lifted[:, self.columns] = x
+        return lifted
+
+    def contains(self, x: Signs) -> NDArray[np.bool_]:
+        """Which rows of x are solutions, exactly."""
+        verdicts: NDArray[np.bool_] = self.instance.contains(self.lift(x))
+        return verdicts
+
+
+def presolve(instance: Instance, fixed: Signs | None = None) -> Problem:
+    """Reduce an instance, or the part of it where x agrees with the nonzero signs in `fixed`."""
+    fixed = np.zeros(instance.n, dtype=np.int8) if fixed is None else fixed.copy()
+    whole = fixed_point(instance)
+    bands = whole.fix(fixed)
+    reach = bands.reach
+    can_fail = (bands.bounds[2] > -reach) | (bands.bounds[3] < reach)
+    needed = (instance.matrix[can_fail] != 0).any(axis=0)
+    free = ~needed & (fixed == 0)
+
+    mirrored = bool(needed.any()) and not fixed.any() and _is_even(instance, bands, can_fail)
+    if mirrored:
+        fixed[needed.argmax()] = 1
+    bands = whole.select(can_fail).fix(fixed - free)
+    columns = np.flatnonzero(needed & (fixed == 0))
+    infeasible = bool((bands.lower > bands.upper).any())
+    return Problem(instance, bands, fixed, columns, np.flatnonzero(free), mirrored, infeasible)
+
+
+def _is_even(instance: Instance, bands: Bands, rows: NDArray[np.bool_]) -> bool:
+    """Whether the given rows treat x and -x alike."""
+    lower, upper = instance.lower, instance.upper
+    if lower.dtype != np.float64 or upper.dtype != np.float64:
+        lower, upper = lower.astype(object), upper.astype(object)  # compared without rounding
+    even = (lower == -upper) | (bands.exact_rows & (bands.lower == -bands.upper))
+    return bool(even[rows].all())

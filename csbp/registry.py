@@ -1,0 +1,73 @@
+"""The one list of solvers. Each is imported only when it is asked for."""
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from csbp.model.ensembles import one_of
+from csbp.model.solver import ExactSolver
+
+ENGINES = ("gray", "branch", "meet", "dp")  # those that "auto" chooses among
+PLUGIN_GROUP = "csbp.solvers"
+
+_solvers: dict[str, str | Callable[..., Any]] = {
+    "gray": "csbp.exact.gray:Gray",
+    "branch": "csbp.exact.branch:Branch",
+    "meet": "csbp.exact.meet:Meet",
+    "dp": "csbp.exact.dp:DynamicProgram",
+    "amp": "csbp.search.amp:find",
+    "local": "csbp.search.local:find",
+    "cpsat": "csbp.solvers.cpsat:CpSat",
+    "pysat": "csbp.solvers.sat:PySat",
+    "ganak": "csbp.solvers.ganak:Ganak",
+}
+
+
+class Entry(NamedTuple):
+    name: str
+    call: Callable[..., Any]  # an ExactSolver class or a heuristic, with its options bound
+    guarantee: str | None  # None for a heuristic, which can only find
+
+
+def register_solver(name: str, solver: str | Callable[..., Any]) -> None:
+    """Add an ExactSolver class or a heuristic function, or its "module:name", to this process."""
+    if not name.isidentifier() or name == "auto" or _solvers.get(name, solver) != solver:
+        raise ValueError(f"the solver name {name!r} is taken, or is not an identifier")
+    _solvers[name] = solver
+
+
+def solver_names() -> list[str]:
+    """Every name that `solver=` takes, with those that installed packages declare."""
+    from importlib.metadata import entry_points
+
+    for plugin in entry_points(group=PLUGIN_GROUP):
+        _solvers.setdefault(plugin.name, plugin.value)
+    return ["auto", *_solvers]
+
+
+def lookup(spec: str) -> Entry:
+    """Load the solver that "name" or "name:option=value,option=value" stands for."""
+    name, _, listed = str(spec).partition(":")
+    if name == "auto":
+        raise ValueError(f"the solver auto takes no options, but got {spec!r}")
+    if name not in _solvers:
+        one_of(name, "solver", solver_names())
+    solver = _solvers[name]
+    if isinstance(solver, str):
+        solver = _solvers[name] = resolve_name(solver)
+    assert callable(solver)
+    exact = isinstance(solver, type) and issubclass(solver, ExactSolver)
+    guarantee = solver.guarantee if exact else None  # type: ignore[attr-defined]
+    return Entry(name, _with_options(name, solver, listed) if listed else solver, guarantee)
+
+
+def _with_options(name: str, solver: Callable[..., Any], listed: str) -> Callable[..., Any]:
+    import inspect
+
+    parameters = inspect.signature(solver).parameters.values()
+    known = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
+    options = dict(option.partition("=")[::2] for option in listed.split(","))
+    for option in options:
+        one_of(option, f"{name} option", known or ["(none)"])
+    return partial(solver, **options)
