@@ -6,7 +6,6 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from csbp.model.ensembles import one_of
-from csbp.model.solver import ExactSolver
 
 ENGINES = ("gray", "branch", "meet", "dp")  # those that "auto" chooses among
 PLUGIN_GROUP = "csbp.solvers"
@@ -57,8 +56,7 @@ def lookup(spec: str) -> Entry:
     if isinstance(solver, str):
         solver = _solvers[name] = resolve_name(solver)
     assert callable(solver)
-    exact = isinstance(solver, type) and issubclass(solver, ExactSolver)
-    guarantee = solver.guarantee if exact else None  # type: ignore[attr-defined]
+    guarantee = getattr(solver, "guarantee", None)
     return Entry(name, _with_options(name, solver, listed) if listed else solver, guarantee)
 
 

@@ -4,6 +4,7 @@ import argparse
 import secrets
 from typing import Any
 
+from csbp.cli.file_options import add_file_options, load_file
 from csbp.model.ensembles import DISORDERS, MODELS, random_instance
 from csbp.model.instance import Instance
 
@@ -19,8 +20,6 @@ def add_instance(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--disorder", choices=DISORDERS, help="default gaussian")
     group.add_argument("--model", choices=MODELS, default="symmetric")
     group.add_argument("--seed", type=int, help="default: a fresh one, which is printed")
-    from csbp.cli.file_options import add_file_options
-
     add_file_options(parser)
 
 
@@ -29,8 +28,6 @@ def read_instance(args: argparse.Namespace) -> tuple[Instance, dict[str, Any]]:
     if args.seed is None:
         args.seed = secrets.randbelow(10**9)
     if args.file is not None:
-        from csbp.cli.file_options import load_file
-
         for option in ("n", "alpha", "m", "disorder"):
             if getattr(args, option) is not None:
                 raise ValueError(f"--{option} describes a random instance, but a file was given")

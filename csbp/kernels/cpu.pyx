@@ -7,15 +7,13 @@ cdef extern from *:
     #else
     #define HAS(feature) 0
     #endif
+    #define HAS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2") && HAS("popcnt"))
+    #define HAS_AVX512 (HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl") && HAS("avx512vnni"))
     """
-    bint HAS(const char *feature)
+    bint HAS_AVX2, HAS_AVX512
 
 
 def builds():
     """The builds that this processor runs, fastest first."""
-    names = ["portable"]
-    if HAS("avx2") and HAS("fma") and HAS("bmi") and HAS("bmi2") and HAS("popcnt"):
-        names.insert(0, "avx2")
-        if HAS("avx512bw") and HAS("avx512dq") and HAS("avx512vl") and HAS("avx512vnni"):
-            names.insert(0, "avx512")
-    return tuple(names)
+    runs = {"avx512": HAS_AVX2 and HAS_AVX512, "avx2": HAS_AVX2, "portable": True}
+    return tuple([name for name in runs if runs[name]])

@@ -98,6 +98,7 @@ def fixed_point(instance: Instance) -> Bands:
 def _set_short_decimals(bands: Bands, instance: Instance) -> NDArray[np.bool_]:
     """Convert, exactly, the rows that a power of ten makes whole within 15 digits."""
     matrix = instance.matrix
+    short: NDArray[np.bool_]
     largest = np.abs(matrix, dtype=np.float64).max(axis=1, initial=0)
     if matrix.dtype == np.int64:
         places, whole = np.zeros(len(matrix), dtype=np.int64), matrix
@@ -137,7 +138,7 @@ def _set_generic_floats(
         return np.zeros_like(pending)
     sizes = np.sort(np.abs(instance.matrix), axis=1)
     repeats = ((sizes[:, 1:] == sizes[:, :-1]) & (sizes[:, 1:] > 0)).any(axis=1)
-    rows = pending & ~repeats & (sizes[:, -1] > 1e-200) & (sizes[:, -1] < 1e200)
+    rows: NDArray[np.bool_] = pending & ~repeats & (sizes[:, -1] > 1e-200) & (sizes[:, -1] < 1e200)
     scale = np.ldexp(1.0, BITS - 1 - np.frexp(sizes[rows].sum(axis=1))[1])
     limit = 2.0**BITS / scale
     bounds = np.array([instance.lower, instance.upper] * 2, dtype=np.float64)[:, rows]

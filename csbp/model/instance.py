@@ -109,12 +109,12 @@ class Instance:
         batch = np.atleast_2d(signs).astype(np.int8)
         holds, fails = self._decide_in_floats(batch)
         doubtful = ~(holds | fails)
-        for a in np.flatnonzero(doubtful.any(axis=0)):
+        for a in np.flatnonzero(doubtful.any(axis=0)).tolist():
             row, lower, upper = self.integer_row(a)
             small = sum(map(abs, row)) < 2**62
             sums = batch[doubtful[:, a]] @ np.array(row, dtype=np.int64 if small else object)
             holds[doubtful[:, a], a] = (lower <= sums) & (sums <= upper)
-        return holds.reshape(*signs.shape[:-1], self.m)
+        return np.asarray(holds.reshape(*signs.shape[:-1], self.m))
 
     def _decide_in_floats(self, batch: NDArray[np.int8]) -> NDArray[np.bool_]:
         """Masks of the rows that surely hold and surely fail. Overflow leaves both false."""

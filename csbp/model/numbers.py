@@ -59,7 +59,7 @@ def real_number(value: Any, name: str, least: float = -math.inf) -> float:
 def as_numbers(data: Any, name: str) -> Numbers:
     """A read-only copy of real data, in the plainest type that keeps each value. Refuses NaN."""
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):  # masked entries are missing
-        data = data.astype(object).filled(math.nan)
+        data = np.ma.filled(data.astype(object), math.nan)
     if hasattr(data, "toarray"):
         data = data.toarray()
     elif hasattr(data, "columns"):
