@@ -1,0 +1,1 @@
+"""Finding a solution, and estimating the count, where enumeration cannot reach."""

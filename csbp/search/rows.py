@@ -1,0 +1,79 @@
+"""An instance's rows as int16, small enough to stay in cache. They only guide: x is checked."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csbp.model.bands import Bands, fixed_point
+from csbp.model.control import Control
+from csbp.model.instance import Instance
+
+LANES = 16  # lines are padded with zeros to whole vectors
+_LARGEST_ENTRY = 2**15 - 1
+_LARGEST_REACH = 2**28
+_OPEN = 2**29  # the bound on a side that always holds
+_BLOCK_ENTRIES = 2**17
+
+
+class Rows(NamedTuple):
+    """The matrix both ways round, and for each row (padded likewise) its band and sizes."""
+
+    by_row: NDArray[np.int16]
+    by_column: NDArray[np.int16]
+    lower: NDArray[np.int32]
+    upper: NDArray[np.int32]
+    blur: NDArray[np.float32]  # half the gap between the sums that the row can take
+    norm: NDArray[np.float32]
+    largest: NDArray[np.float32]
+    infeasible: bool  # whether some row alone rules out every x
+
+    @property
+    def m(self) -> int:
+        return len(self.by_row)
+
+    @property
+    def n(self) -> int:
+        return len(self.by_column)
+
+
+def padded(length: int) -> int:
+    return LANES * max(1, -(-length // LANES))
+
+
+def quantise(instance: Instance, control: Control) -> Rows:
+    """Scale each row to int16. Rows of small integers stay exact, with tightened bounds."""
+    m, n = instance.m, instance.n
+    by_row = np.zeros((m, padded(n)), dtype=np.int16)
+    by_column = np.zeros((n, padded(m)), dtype=np.int16)
+    lower, upper = np.repeat(np.array([[-_OPEN], [_OPEN]], dtype=np.int32), padded(m), axis=1)
+    blur, norm, largest = np.ones((3, padded(m)), dtype=np.float32)
+    infeasible = False
+    for block, bands in _blocks(instance):
+        control.check()
+        infeasible |= bool((bands.lower > bands.upper).any())
+        reach = bands.reach
+        peak = np.abs(bands.matrix).max(axis=1, initial=1)
+        scale = np.minimum(1, np.minimum(_LARGEST_ENTRY / peak, _LARGEST_REACH / (reach + 1)))
+        matrix = np.rint(bands.matrix * scale[:, None])
+        # Rounding moves a sum by 0.3 sqrt(n) or so. Its worst case would admit too many false x.
+        slack = np.where(scale < 1, math.ceil(math.sqrt(n)), 0)
+        lower[block] = np.where(bands.bounds[2] > -reach, bands.lower * scale - slack, -_OPEN)
+        upper[block] = np.where(bands.bounds[3] < reach, bands.upper * scale + slack, _OPEN)
+        by_row[block, :n] = matrix
+        by_column[:, block] = by_row[block, :n].T
+        norm[block] = np.maximum(np.linalg.norm(matrix, axis=1), 1)
+        largest[block] = peak * scale
+    return Rows(by_row, by_column, lower, upper, blur, norm, largest, infeasible)
+
+
+def _blocks(instance: Instance) -> Iterator[tuple[slice, Bands]]:
+    """A few rows at a time, which bounds both the memory and the wait for Ctrl-C."""
+    entries = _BLOCK_ENTRIES // (16 if instance.matrix.dtype == object else 1)
+    step = max(1, entries // max(instance.n, 1))
+    for start in range(0, instance.m, step):
+        block = slice(start, min(start + step, instance.m))
+        part = Instance(instance.matrix[block], instance.lower[block], instance.upper[block])
+        yield block, fixed_point(part)
