@@ -1,0 +1,61 @@
+"""The child's end of child.py: runs jobs one after another until its parent goes away."""
+
+import fcntl
+import json
+import os
+import pickle
+import resource
+import select
+import signal
+import sys
+from collections.abc import Callable
+
+Send = Callable[[bytes], None]
+END = b"!"  # opens the line that says how a job ended
+
+
+def serve() -> None:
+    # Ctrl-C at a terminal reaches the whole process group, but is the parent's to answer.
+    signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT})
+    _die_with_parent()
+    _limit_memory()
+    from csbp.model.control import BeyondReach
+
+    with open(int(sys.argv[1]), "rb") as requests, open(int(sys.argv[2]), "wb") as replies:
+
+        def send(line: bytes) -> None:
+            replies.write(line + b"\n")
+            replies.flush()  # at once: the back end may not return to Python for hours
+
+        while requests.peek(1):
+            try:
+                job, arguments = pickle.load(requests)
+                job(send, *arguments)
+                outcome = "done", ""
+            except BeyondReach as error:
+                outcome = "refused", str(error)
+            except Exception as error:
+                outcome = "failed", f"{type(error).__name__}: {error}"
+            send(END + json.dumps(outcome).encode())
+
+
+def _die_with_parent() -> None:
+    """Have the kernel end this process, by SIGIO, when the parent's end of stdin closes.
+
+    A watching thread would starve while a back end holds the GIL, and PR_SET_PDEATHSIG fires when
+    the thread that started the child ends, though other threads still use it.
+    """
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
+    if select.select([0], [], [], 0)[0]:
+        sys.exit()
+
+
+def _limit_memory() -> None:
+    """A back end that outgrows half of the machine fails before the machine does."""
+    half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (half, hard))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
