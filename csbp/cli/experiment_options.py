@@ -1,0 +1,46 @@
+"""Options and output that the experiments' commands share."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from csbp.cli.output import print_json
+from csbp.harness.executors import connect
+from csbp.harness.outputs import Outputs
+from csbp.harness.table import Table
+
+
+def add_experiment_options(parser: argparse.ArgumentParser, out: str | None = None) -> None:
+    """--seed, --out (whose default is `out`), --threads and --scheduler."""
+    group = parser.add_argument_group("running and saving")
+    group.add_argument("--seed", type=int, default=0, help="names the set of instances (default 0)")
+    group.add_argument(
+        "--out",
+        metavar="FILE",
+        default=out,
+        help="NAME.csv for results that a rerun resumes, or NAME.html for a report as well"
+        + (f" (default {out})" if out else ""),
+    )
+    group.add_argument("--threads", type=int, help="cores to use (default: all)")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
+@contextmanager
+def experiment_options(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """The keywords seed, out, threads and executor, while any scheduler stays connected."""
+    with nullcontext() if args.scheduler is None else connect(args.scheduler) as executor:
+        yield {"seed": args.seed, "out": args.out, "threads": args.threads, "executor": executor}
+
+
+def show_summary(args: argparse.Namespace, summary: Table, **fields: Any) -> None:
+    """Print a table, any named results, and the files that were written."""
+    paths = Outputs.of(args.out)._asdict()
+    fields |= {name: path and str(path) for name, path in paths.items()}
+    if args.json:
+        print_json({"summary": summary.rows, **fields})
+        return
+    print(summary)
+    for name, value in fields.items():
+        if value is not None:
+            print(f"{name.replace('_', ' ')}: {value}")
