@@ -1,0 +1,156 @@
+"""Whether a unit vector x has H x >= kappa (eq. 9), and by how much it fails (xi_n, eq. 10)."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import norm, svd
+
+from csbp.model.control import Control, Incomplete, Progress
+from csbp.model.ensembles import Seed, generator
+from csbp.model.numbers import real_number, whole_number
+from csbp.spherical.blas import solving
+from csbp.spherical.certificates import TIE, balanced, reaches, row_lengths, rules_out
+from csbp.spherical.cone import project
+from csbp.spherical.local import descend
+from csbp.spherical.margin import Margin, best_margin, unit
+from csbp.spherical.patterns import Floats, signed_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Feasibility:
+    """A checked answer: "feasible" with `x`, "infeasible" with `weights`, or "unknown".
+
+    xi_n lies between `xi_lower`, which dual weights prove, and `xi`, which `closest` attains.
+    The two agree where the problem is convex.
+    """
+
+    status: Literal["feasible", "infeasible", "unknown"]
+    xi: float
+    xi_lower: float
+    x: Floats | None = field(repr=False)
+    weights: Floats | None = field(repr=False)
+    closest: Floats = field(repr=False)
+    margin: Margin | None = field(repr=False)
+
+    def __bool__(self) -> bool:
+        raise TypeError('compare .status with "feasible": the answer can also be "unknown"')
+
+
+def feasibility(
+    H: ArrayLike,
+    kappa: float,
+    labels: ArrayLike | None = None,
+    *,
+    restarts: int = 4,
+    seed: Seed = 0,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: Progress = None,
+) -> Feasibility:
+    """Whether labels * (H x) >= kappa for some unit x.
+
+    At kappa < 0 a local search, with `restarts` random starts, finds an x or answers "unknown".
+    At the time limit, the answer is whatever has been established by then.
+
+    >>> [feasibility([[1, 0], [-1, 0]], kappa).status for kappa in (-0.1, 0, 0.1)]
+    ['feasible', 'feasible', 'infeasible']
+    """
+    rows, kappa = signed_rows(H, labels), real_number(kappa, "kappa")
+    restarts, rng = whole_number(restarts, "restarts"), generator(seed)
+    evidence = _Evidence(rows, kappa)
+    with solving(rows, threads, time_limit, progress) as control, suppress(Incomplete):
+        evidence.solve_convex(control.part(0, 0.5))
+        start = evidence.closest
+        for attempt in range(restarts + 1):
+            if evidence.complete():
+                break
+            evidence.consider(descend(rows, kappa, start, control))
+            start = rng.standard_normal(len(start))
+            control.report(0.5 + (attempt + 1) / (restarts + 1) / 2)
+    return evidence.answer()
+
+
+class _Evidence:
+    """The best certificates so far."""
+
+    def __init__(self, H: Floats, kappa: float) -> None:
+        self.H, self.kappa = H, kappa
+        self.margin: Margin | None = None
+        self.x: Floats | None = None
+        self.weights: Floats | None = None
+        self.closest = np.eye(1, H.shape[1])[0]
+        self.xi, self.xi_lower = math.inf, -math.inf
+        self.consider(unit(total) if (total := H.sum(axis=0)).any() else self.closest)
+
+    def solve_convex(self, control: Control) -> None:
+        H, kappa = self.H, self.kappa
+        self.margin = margin = best_margin(H, control)
+        self.xi_lower = max(self.xi_lower, kappa - margin.upper)
+        if margin.x is not None:
+            self.consider(margin.x)
+            if margin.kappa * (1 + TIE) >= kappa:
+                self.x = margin.x
+        if self.x is not None or kappa < 0:
+            return
+        if rules_out(H, margin.weights, kappa):
+            self.weights = margin.weights
+        elif margin.x is None:
+            x, weights = _on_the_boundary(H, control)
+            if rules_out(H, weights, kappa):
+                self.weights = weights
+            elif x is not None and kappa == 0:
+                self.x = x
+                self.consider(x)
+        elif reaches(H, margin.x, kappa):  # kappa is within rounding of the best margin
+            self.x = margin.x
+
+    def consider(self, x: Floats) -> None:
+        shortfall = self.kappa - self.H @ x
+        violation = np.maximum(shortfall, 0)
+        xi = float(norm(violation) or shortfall.max(initial=-math.inf))
+        if xi < self.xi:
+            self.xi, self.closest = xi, x
+            if xi < 0 or (self.kappa < 0 and xi <= -TIE * self.kappa):
+                self.x = x
+        if (
+            xi > 0
+        ):  # any unit weights bound eq. 10 from below, and at a convex optimum these meet it
+            weights = violation / xi
+            bound = float(self.kappa * weights.sum() - norm(weights @ self.H))
+            self.xi_lower = max(self.xi_lower, bound)
+
+    def complete(self) -> bool:
+        return self.x is not None or self.xi - self.xi_lower <= 1e-7 * self.xi
+
+    def answer(self) -> Feasibility:
+        status: Literal["feasible", "infeasible", "unknown"] = "unknown"
+        xi, lower = self.xi, self.xi_lower
+        if self.weights is not None:
+            status, lower = "infeasible", max(lower, 0.0)
+        elif self.x is not None:
+            status, xi = "feasible", min(xi, 0.0)
+        x = self.x if status == "feasible" else None
+        return Feasibility(status, xi, min(lower, xi), x, self.weights, self.closest, self.margin)
+
+
+def _on_the_boundary(H: Floats, control: Control) -> tuple[Floats | None, Floats]:
+    """Decides H x >= 0 where the best margin may be exactly 0: a checked x if any, and weights.
+
+    Minimise |p| for p = weights H over weights >= 1. At the optimum H p >= 0, so p is a solution
+    unless it is zero, and then only the null space of H can hold one (Stiemke's alternative).
+    """
+    even, scales = balanced(H)
+    lengths = row_lengths(even)
+    lengths[lengths == 0] = 1
+    rows = even / lengths[:, None]
+    u, residual = project(rows, -rows.mean(axis=0), control)
+    weights = (u + 1 / len(rows)) * (lengths.min() / lengths)
+    x = -residual
+    if not (x.any() and reaches(rows, unit(x), 0)):
+        x = svd(rows, full_matrices=len(rows) < len(x))[2][-1]
+    found = reaches(rows, unit(x), 0)
+    return unit(x * (scales.min() / scales)) if found else None, weights / weights.sum()

@@ -1,0 +1,137 @@
+"""The capacity of one sequence of patterns: how many of them, in order, can be stored."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csbp.model.control import Control, Progress
+from csbp.model.ensembles import Seed, generator, row_count
+from csbp.model.numbers import real_number, whole_number
+from csbp.spherical.blas import solving
+from csbp.spherical.certificates import TIE
+from csbp.spherical.local import descend
+from csbp.spherical.margin import best_margin
+from csbp.spherical.patterns import Floats, check_rank, random_patterns, signed_rows
+from csbp.spherical.theory import capacity, f_gar
+
+
+@dataclass(frozen=True, eq=False)
+class Prefix:
+    """x stores the first m patterns. If `exact`, no x stores one more; else m is a lower bound."""
+
+    m: int
+    x: Floats = field(repr=False)
+    exact: bool
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredCapacity:
+    """The mean of m / n over the trials' longest prefixes, and its standard error."""
+
+    alpha: float
+    error: float
+    exact: bool
+    prefixes: list[int] = field(repr=False)
+
+
+def longest_prefix(
+    H: ArrayLike,
+    kappa: float,
+    labels: ArrayLike | None = None,
+    *,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: Progress = None,
+) -> Prefix:
+    """The most leading patterns with a margin of at least kappa; at kappa = 0, a positive one.
+
+    >>> longest_prefix([[1, 0], [0, 1], [-1, -1], [1, 1]], 0)
+    Prefix(m=2, exact=True)
+    """
+    rows, kappa = signed_rows(H, labels), real_number(kappa, "kappa")
+    with solving(rows, threads, time_limit, progress) as control:
+        return search_prefix(rows, kappa, 0.0, control)
+
+
+def search_prefix(H: Floats, kappa: float, bias: float, control: Control) -> Prefix:
+    """Narrows a bracket on m. The formula only picks where to look: certificates move the ends."""
+    n = H.shape[1]
+    stored, x, refused = 0, np.eye(1, n)[0], len(H) + 1
+    guess, stride, probes = min(n * capacity(kappa, bias), len(H)), math.sqrt(n), 0
+    while refused - stored > 1:
+        m = min(max(round(guess), stored + 1), refused - 1)
+        found, reached = _probe(H[:m], kappa, x, control.part(0, 0))
+        if found is None:
+            refused = m
+        else:
+            stored, x = m, found
+        probes += 1
+        control.report(1 - math.log(refused - stored) / math.log(len(H) + 1))
+        if 0 < reached < 1e3 and probes <= 6:
+            guess = m * f_gar(reached, bias) / f_gar(kappa, bias) + (-0.5 if found is None else 0.5)
+        elif stored > 0 and refused <= len(H):
+            guess = (stored + refused) / 2
+        else:
+            guess, stride = m + (-stride if found is None else stride), 2 * stride
+    return Prefix(stored, x, kappa >= 0 or stored == len(H))
+
+
+def _probe(H: Floats, kappa: float, start: Floats, control: Control) -> tuple[Floats | None, float]:
+    """An x that stores all of H if one is found, and the best margin if it is known, else 0."""
+    if kappa < 0:
+        x = descend(H, kappa, start, control)
+        return x if (H @ x).min() >= kappa * (1 + TIE) else None, 0.0
+    margin = best_margin(H, control)
+    return margin.x if margin.kappa * (1 + TIE) >= kappa else None, margin.kappa
+
+
+def random_prefix(
+    n: int, kappa: float, bias: float, disorder: str | None, seed: int, control: Control
+) -> Prefix:
+    """The longest prefix of the endless sequence of `random_patterns` with this seed."""
+    m = patterns_to_draw(n, kappa, bias)
+    while True:
+        H, labels = random_patterns(n, m=m, bias=bias, disorder=disorder, seed=seed)
+        rows = H * labels[:, None]
+        with solving(rows, control.threads, None, False):
+            prefix = search_prefix(rows, kappa, bias, control)
+        if prefix.m < m:
+            return prefix
+        m *= 2
+
+
+def patterns_to_draw(n: int, kappa: float, bias: float) -> int:
+    """Enough patterns to pass capacity nearly always. Refuses sizes past the limits."""
+    expected = min(whole_number(n, "n", 1) * capacity(kappa, bias), 1e18)
+    if kappa < 0 and n <= kappa**2:
+        raise ValueError(f"kappa = {kappa:g} needs n above {kappa**2:g}, or most rows cannot fail")
+    m = math.ceil(1.2 * expected + 6 * math.sqrt(expected)) + 4
+    check_rank(m, n)
+    return row_count(n, m=m)
+
+
+def measured_capacity(
+    n: int,
+    kappa: float,
+    bias: float = 0.0,
+    *,
+    trials: int = 20,
+    disorder: str | None = None,
+    seed: Seed = None,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: Progress = None,
+) -> MeasuredCapacity:
+    """The finite-n counterpart of `capacity`. At kappa < 0 it is a lower bound, by local search."""
+    trials, kappa = whole_number(trials, "trials", 2), real_number(kappa, "kappa")
+    seeds = generator(seed).integers(2**63, size=trials).tolist()
+    with Control(threads, time_limit, progress) as control:
+        parts = (control.part(i / trials, (i + 1) / trials) for i in range(trials))
+        prefixes = [
+            random_prefix(n, kappa, bias, disorder, trial_seed, part).m
+            for trial_seed, part in zip(seeds, parts, strict=True)
+        ]
+    error = np.std(prefixes, ddof=1) / math.sqrt(trials) / n
+    return MeasuredCapacity(float(np.mean(prefixes) / n), float(error), kappa >= 0, prefixes)

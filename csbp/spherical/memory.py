@@ -1,0 +1,133 @@
+"""The associative memory behind Gardner's problem (eq. 1 to 4).
+
+Each of n sites is a perceptron on the other n - 1, whose labels are its own signs in the patterns.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csbp.model.control import Control, Progress
+from csbp.model.ensembles import Seed, generator
+from csbp.model.instance import check_size
+from csbp.model.numbers import as_numbers, real_number, whole_number
+from csbp.model.signs import Signs
+from csbp.spherical.blas import solving
+from csbp.spherical.certificates import TIE
+from csbp.spherical.margin import best_margin
+from csbp.spherical.patterns import Floats, as_signs, signed_rows
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The share of runs that ended on their pattern, and the mean final overlap with it.
+
+    `error` is the share's standard error over patterns.
+    """
+
+    rate: float
+    error: float
+    overlap: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Memory:
+    """couplings[j, k] is the bond from site j to site k: unit columns and a zero diagonal.
+
+    Every pattern is a fixed point, with a field of at least margins[k] at site k.
+    """
+
+    patterns: Signs
+    couplings: Floats
+    margins: Floats
+
+    @property
+    def kappa(self) -> float:
+        """The largest kappa for which eq. 4 holds at every site."""
+        return float(self.margins.min())
+
+    def run(self, states: ArrayLike, *, steps: int = 100) -> Signs:
+        """Where eq. 1 takes a state, or each row of states, in `steps` parallel updates.
+
+        A site whose field is zero keeps its sign.
+        """
+        start, n = as_signs(as_numbers(states, "states"), "states"), len(self.margins)
+        if start.ndim not in (1, 2) or start.shape[-1] != n:
+            raise ValueError(f"states must have {n} signs each, but have shape {start.shape}")
+        now = np.atleast_2d(start)
+        moving = np.arange(len(now))
+        for _ in range(whole_number(steps, "steps")):
+            before = now[moving]
+            flips = before * (before @ self.couplings) < -TIE
+            now[moving] = np.where(flips, -before, before)
+            moving = moving[flips.any(axis=1)]
+            if not len(moving):
+                break
+        return now.reshape(start.shape).astype(np.int8)
+
+    def recall(
+        self, noise: float, *, trials: int = 10, steps: int = 100, seed: Seed = None
+    ) -> Recall:
+        """Run from `trials` copies of each pattern, each with round(noise n) signs flipped."""
+        (m, n), rng = self.patterns.shape, generator(seed)
+        flips = np.tile(np.arange(n) < round(checked_noise(noise) * n), (m, 1))
+        recalled, overlap = np.zeros(m), 0.0
+        for _ in range(whole_number(trials, "trials", 1)):
+            start = np.where(rng.permuted(flips, axis=1), -self.patterns, self.patterns)
+            agree = self.run(start, steps=steps) == self.patterns
+            recalled += agree.all(axis=1)
+            overlap += 2 * agree.mean() - 1
+        error = recalled.std(ddof=1) / trials / math.sqrt(m) if m > 1 else math.nan
+        return Recall(float(recalled.mean() / trials), float(error), float(overlap / trials))
+
+    def __repr__(self) -> str:
+        m, n = self.patterns.shape
+        return f"<Memory: {m} patterns on {n} sites, kappa = {self.kappa:.6g}>"
+
+
+def checked_noise(noise: float) -> float:
+    if real_number(noise, "noise", 0) > 1:
+        raise ValueError(f"noise must lie in [0, 1], but is {noise}")
+    return float(noise)
+
+
+class NotStorable(ValueError):
+    """No couplings make every pattern a strict fixed point."""
+
+
+def train_memory(
+    patterns: ArrayLike,
+    *,
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: Progress = None,
+) -> Memory:
+    """The couplings that store rows of signs at each site's best margin.
+
+    >>> memory = train_memory([[1, 1, 1, 1, 1, 1], [1, 1, 1, -1, -1, -1]])
+    >>> memory.run([-1, 1, 1, -1, -1, -1]).tolist()
+    [1, 1, 1, -1, -1, -1]
+    """
+    signs = as_signs(signed_rows(patterns), "patterns")
+    with solving(signs, threads, time_limit, progress) as control:
+        return _train(signs, control)
+
+
+def _train(signs: Floats, control: Control) -> Memory:
+    m, n = signs.shape
+    if m < 1 or n < 2:
+        raise ValueError(f"a memory needs a pattern and two sites, but has shape {signs.shape}")
+    check_size(n, n)
+    couplings, margins = np.zeros((n, n)), np.empty(n)
+    for site in range(n):
+        others = np.arange(n) != site
+        best = best_margin(signs[:, others] * signs[:, [site]], control.part(0, 0))
+        if best.x is None:
+            raise NotStorable(
+                f"these {m} patterns cannot all be stored: no positive margin exists at site {site}"
+            )
+        couplings[others, site], margins[site] = best.x, best.kappa
+        control.report((site + 1) / n)
+    return Memory(signs.astype(np.int8), couplings, margins)

@@ -1,0 +1,86 @@
+"""Random patterns, and the checks on a user's own."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from csbp.model.ensembles import DISORDERS, Seed, generator, one_of, row_count
+from csbp.model.instance import as_matrix
+from csbp.model.numbers import Numbers, as_numbers, position_of
+from csbp.spherical.theory import checked_bias
+
+Floats: TypeAlias = NDArray[np.float64]
+
+MAX_RANK = 10_000  # on min(m, n): a solve factors square matrices of about this order
+MAX_ENTRY = 1e290  # leaves room for sums
+
+
+def random_patterns(
+    n: int,
+    *,
+    alpha: float | None = None,
+    m: int | None = None,
+    bias: float = 0.0,
+    disorder: str | None = None,
+    seed: Seed = None,
+) -> tuple[Floats, Floats]:
+    """Patterns H and their labels, all of mean `bias`. With one seed, more rows extend fewer.
+
+    "rademacher" entries are +-1 (eq. 59); "gaussian" ones have the same mean and variance
+    (eq. 62). The default is Gaussian without a bias, and +-1 with one. Labels are always +-1.
+    """
+    m, bias = row_count(n, alpha, m), checked_bias(bias)
+    kind = disorder_for(bias, disorder)
+    entry_rng, label_rng = map(generator, generator(seed).integers(2**63, size=2).tolist())
+    if kind == "gaussian":
+        H = bias + np.sqrt(1 - bias**2) * entry_rng.standard_normal((m, n))
+    else:
+        H = np.where(entry_rng.random((m, n)) < (1 + bias) / 2, 1.0, -1.0)
+    return H, np.where(label_rng.random(m) < (1 + bias) / 2, 1.0, -1.0)
+
+
+def disorder_for(bias: float, disorder: str | None) -> str:
+    if disorder is None:
+        return "rademacher" if bias else "gaussian"
+    return one_of(disorder, "disorder", DISORDERS)
+
+
+def signed_rows(H: ArrayLike, labels: ArrayLike | None = None) -> Floats:
+    """diag(labels) H, checked. Every question here depends on the patterns only through this."""
+    shape = getattr(H, "shape", ())
+    if len(shape) == 2:
+        check_rank(*shape)
+    matrix = as_matrix(H, "H")
+    check_rank(*matrix.shape)
+    if not matrix.shape[1]:
+        raise ValueError("H has no columns")
+    if max(matrix.max(initial=0), -matrix.min(initial=0)) > MAX_ENTRY:
+        raise ValueError(f"H has an entry beyond +-{MAX_ENTRY:g}")
+    rows = matrix.astype(np.float64, copy=False)
+    if labels is None:
+        return rows
+    signs = as_signs(as_numbers(labels, "labels"), "labels")
+    if signs.shape not in ((len(rows),), (len(rows), 1), (1, len(rows))):
+        raise ValueError(
+            f"labels must have one entry for each of the {len(rows)} patterns, "
+            f"but have shape {signs.shape}"
+        )
+    return rows * signs.reshape(-1, 1)
+
+
+def as_signs(values: Numbers, name: str) -> Floats:
+    wrong = np.asarray((values != 1) & (values != -1))
+    if wrong.any():
+        raise ValueError(
+            f"{name} must be -1 or +1, but have {values[wrong][0]}{position_of(wrong)}"
+        )
+    return values.astype(np.float64)
+
+
+def check_rank(m: int, n: int) -> None:
+    if min(m, n) > MAX_RANK:
+        raise ValueError(
+            f"{m} patterns in {n} dimensions are past the limit: "
+            f"one of the two must be at most {MAX_RANK:,}"
+        )
