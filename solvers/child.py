@@ -29,6 +29,10 @@ _GATHER = 0.002  # a pause after each read, so that solutions arrive in batches
 _RETIRE_AFTER = 10.0  # a job this long may leave much memory behind, and dwarfs a fresh start
 
 
+class Crashed(RuntimeError):
+    """The child died in the middle of a job."""
+
+
 def run(
     name: str,
     job: Callable[..., None],
@@ -46,7 +50,7 @@ def run(
     try:
         outcome = child.exchange(request, receive, control)
         if outcome is None:
-            raise RuntimeError(f"the {name} back end crashed: {child.last_words()}")
+            raise Crashed(f"the {name} back end crashed: {child.last_words()}")
         kind, message = outcome
         reusable = kind != "failed" and time.monotonic() - started < _RETIRE_AFTER
         if kind == "refused":

@@ -53,6 +53,31 @@ def exact_rows(instance: Instance, signs: Sequence[int]) -> list[Row] | None:
     return _rows(map(restricted, range(instance.m)))
 
 
+def parity_cases(rows: list[Row], n: int) -> list[tuple[tuple[int, ...], list[Row]]]:
+    """Tighter rows for the x with an even number of +1, and for those with an odd number.
+
+    That parity fixes the parity of each row with n odd weights, which no solver notices by itself.
+    Each case comes with the parities that it stands for; other x that it admits must be dropped.
+    """
+    odd = [len(row.weights) == n and all(weight & 1 for weight in row.weights) for row in rows]
+    if sum(odd) < 2:
+        return [((0, 1), rows)]
+
+    def tightened(row: Row, parity: int) -> Row:
+        parity += sum(literal < 0 for literal in row.literals)
+        low, high = row.low + (row.low + parity) % 2, row.high - (row.high + parity) % 2
+        return row._replace(
+            low=low if row.low else 0, high=high if row.high < row.total else row.high
+        )
+
+    cases: list[tuple[tuple[int, ...], list[Row]]] = []
+    for parity in (0, 1):
+        case = [tightened(row, parity) if o else row for row, o in zip(rows, odd, strict=True)]
+        if all(row.low <= row.high for row in case):
+            cases.append(((parity,), case))
+    return cases
+
+
 def _rows(on_signs: Iterable[tuple[list[int], int, int]]) -> list[Row] | None:
     """Rows that always hold are dropped, so no back end meets an empty row or a negative bound."""
     rows = []

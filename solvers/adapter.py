@@ -1,0 +1,72 @@
+"""What the adapters share: a child lists the x within rounded rows, and the parent checks each."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from csbp.model.bands import Bands
+from csbp.model.control import Control
+from csbp.model.signs import Signs, pack
+from csbp.model.solver import Emit, ExactSolver, Piece
+
+from . import child
+from .rows import Row, parity_cases, rows_of_bands
+from .worker import Send
+
+WIDEST = 40  # bits in a row's total weight; far from where the libraries overflow
+_SECONDS_A_SOLUTION = 1e-5
+Enumerator = Callable[[list[Row], int, Send], None]  # sends each x of n signs in the rows, once
+
+
+class Adapter(ExactSolver):
+    """A general solver. Its jobs send each x as a line, with 1 for +1 and 0 for -1."""
+
+    name: ClassVar[str]
+
+    def visit_with(
+        self, enumerator: Enumerator, bands: Bands, piece: Piece, emit: Emit, control: Control
+    ) -> None:
+        """Emit those x within the piece's `bands` that are solutions."""
+
+        def receive(lines: list[bytes]) -> None:
+            x = completed(lines, piece.signs)
+            if len(solutions := x[self.problem.contains(x)]):
+                emit(pack(solutions))
+
+        child.run(self.name, _send_candidates, (bands, enumerator), receive, control)
+
+    def seconds(self, listing: bool) -> float | None:
+        """Nobody can foresee a general solver's search, but visiting each solution has a floor."""
+        floor = _SECONDS_A_SOLUTION * 2 ** min(self.log2_expected_count(), 1000)
+        return floor if floor > 3600 else None
+
+    def log2_expected_count(self) -> float:
+        """A guess that takes the rows' sums to be independent and Gaussian."""
+        bands = self.problem.bands
+        spread = math.sqrt(2) * np.maximum(np.linalg.norm(bands.matrix.astype(float), axis=1), 1)
+        ends = zip((bands.lower - 1) / spread, (bands.upper + 1) / spread, strict=True)
+        chances = [(math.erf(high) - math.erf(low)) / 2 for low, high in ends]
+        return self.problem.n + sum(math.log2(max(chance, 1e-300)) for chance in chances)
+
+
+def _send_candidates(send: Send, bands: Bands, enumerator: Enumerator) -> None:
+    rows, n = rows_of_bands(bands), bands.matrix.shape[1]
+    for parities, case in [] if rows is None else parity_cases(rows, n):
+        enumerator(case, n, partial(_send_if_parity, send, parities))
+
+
+def _send_if_parity(send: Send, parities: tuple[int, ...], line: bytes) -> None:
+    if line.count(b"1") % 2 in parities:
+        send(line)
+
+
+def completed(lines: list[bytes], signs: Signs) -> Signs:
+    """One row for each line, whose digits fill the zeros in `signs`."""
+    free = signs == 0
+    digits = np.frombuffer(b"".join(lines), dtype=np.uint8).reshape(len(lines), free.sum())
+    x = np.repeat(signs[None], len(lines), axis=0)
+    x[:, free] = np.where(digits == ord("1"), 1, -1)
+    return x
