@@ -4,15 +4,16 @@ import argparse
 import secrets
 from typing import Any
 
-from csbp.cli.file_options import add_file_options, load_file
+from csbp.cli.file_options import add_file_options, load_file, refuse_file_options
 from csbp.model.ensembles import DISORDERS, MODELS, random_instance
 from csbp.model.instance import Instance
 
 
-def add_instance(parser: argparse.ArgumentParser) -> None:
+def add_instance(parser: argparse.ArgumentParser, *, file: bool = True) -> None:
     """A file, or the parameters of a random instance."""
     group = parser.add_argument_group("instance: a file, or --n with --alpha or --m")
-    group.add_argument("file", nargs="?", help="a saved instance, or a matrix with --kappa")
+    if file:
+        group.add_argument("file", nargs="?", help="a saved instance, or a matrix with --kappa")
     group.add_argument("--n", type=int, help="signs in a random instance")
     group.add_argument("--alpha", type=float, help="rows per sign")
     group.add_argument("--m", type=int, help="rows")
@@ -35,6 +36,7 @@ def read_instance(args: argparse.Namespace) -> tuple[Instance, dict[str, Any]]:
         return instance, {"file": args.file, "n": instance.n, "m": instance.m}
     if args.n is None:
         raise ValueError("give a file, or --n with --alpha or --m")
+    refuse_file_options(args)
     ensemble = {
         "kappa": 1.0 if args.kappa is None else args.kappa,
         "disorder": args.disorder or "gaussian",

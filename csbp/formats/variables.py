@@ -1,0 +1,126 @@
+"""An instance as named arrays, which is how .npy, .npz and .mat files hold it.
+
+The arrays are `csbp_format`, `has_bounds`, `shape`, `matrix`, `lower` and `upper`. One whose
+numbers fit neither int64 nor float64 is stored as ASCII, under its name with `_text` added.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csbp.formats.cells import format_number, parse_number
+from csbp.formats.contents import VERSION, Contents, check_version, excerpt, listing, option
+from csbp.model.instance import MAX_ENTRIES, check_size
+
+Shape = tuple[int, ...]
+Fetch = Callable[[str], NDArray[Any]]
+
+
+class Refused(ValueError):
+    """A reason of our own, which `decoding` lets through."""
+
+
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """The libraries' readers answer a damaged file with errors of almost any type."""
+    try:
+        yield
+    except (Refused, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:100] or type(error).__name__
+        raise ValueError(f"it is cut, damaged or not a {kind} file ({cause})") from None
+
+
+def check_shape(shape: Shape) -> None:
+    if math.prod(max(size, 1) for size in shape) > MAX_ENTRIES:
+        sizes = " x ".join(map(str, shape))
+        raise Refused(f"a {sizes} array is past the limit of {MAX_ENTRIES:,} entries")
+
+
+def pack(contents: Contents) -> dict[str, NDArray[Any]]:
+    # These come first, so that a file cut after any whole array still shows what it lacks.
+    arrays = {
+        "csbp_format": np.array(VERSION),
+        "has_bounds": np.array(int(contents.lower is not None)),
+        "shape": np.array(contents.matrix.shape),
+    }
+    for name, array in contents._asdict().items():
+        if array is not None and array.dtype == object:
+            text = " ".join(map(format_number, array.flat))
+            arrays[f"{name}_text"] = np.frombuffer(text.encode(), dtype=np.uint8)
+            check_shape((len(text),))
+        elif array is not None:
+            arrays[name] = array
+    return arrays
+
+
+def unpack(shapes: Mapping[str, Shape], fetch: Fetch, variable: str | None) -> Contents:
+    """Choose from a file's numeric arrays, and fetch only those that are needed."""
+    if "csbp_format" in shapes and variable in (None, "matrix"):
+        return _saved(shapes, fetch)
+    name = _matrix_name(shapes) if variable is None else variable
+    if name not in shapes:
+        raise ValueError(f"it has no array of numbers named {name!r}, only {listing([*shapes])}")
+    bounds = (np.squeeze(fetch(side)) if side in shapes else None for side in ("lower", "upper"))
+    return Contents(as_rows(fetch(name)), *bounds)
+
+
+def as_rows(array: NDArray[Any]) -> NDArray[Any]:
+    """A vector is a matrix of one row."""
+    return array[None] if array.ndim == 1 else array
+
+
+def _matrix_name(shapes: Mapping[str, Shape]) -> str:
+    names = [name for name in shapes if name not in ("lower", "upper")]
+    if not names:
+        raise ValueError("it holds no array of real numbers (a struct, cell or table is not read)")
+    if "matrix" in names:
+        return "matrix"
+    likely = [name for name in names if math.prod(shapes[name]) != 1] or names
+    # A vector beside a matrix is its right-hand side, a solution or the like.
+    likely = [name for name in likely if sum(size > 1 for size in shapes[name]) > 1] or likely
+    if len(likely) > 1:
+        raise ValueError(f"it holds {listing(likely)}: choose one with {option('variable')}")
+    return likely[0]
+
+
+def _saved(shapes: Mapping[str, Shape], fetch: Fetch) -> Contents:
+    def stored(name: str, shape: Shape) -> NDArray[Any]:
+        if name in shapes:
+            array = fetch(name)
+        elif f"{name}_text" in shapes:
+            words = fetch(f"{name}_text").tobytes().decode("ascii", "replace").split()
+            array = np.array([parse_number(word) for word in words], dtype=object)
+        else:
+            raise ValueError(f"the file is cut: it lacks the array {excerpt(name)}")
+        turned = array.size and array.ndim == len(shape) and array.shape != shape
+        if array.size != math.prod(shape) or turned:
+            raise ValueError(f"the array {excerpt(name)} should have the shape {shape}")
+        return array.reshape(shape)
+
+    def whole(name: str, shape: Shape) -> Any:
+        array = stored(name, shape)
+        if array.dtype.kind not in "biu" or (array < 0).any():
+            raise ValueError(f"the array {excerpt(name)} should hold whole numbers")
+        return array.tolist()
+
+    check_version(whole("csbp_format", ()))
+    m, n = map(int, whole("shape", (2,)))
+    check_size(m, n)
+    sides = ("lower", "upper") if whole("has_bounds", ()) else ()
+    return Contents(stored("matrix", (m, n)), *(stored(side, (m,)) for side in sides))
+
+
+def dense(matrix: Any) -> NDArray[Any]:
+    """A SciPy sparse matrix as an array. SciPy would trust bad indices and crash."""
+    check_shape(matrix.shape)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+        if (np.diff(matrix.indptr) < 0).any():  # which it skips for a matrix with no entries
+            raise ValueError("index pointers must not decrease")
+    return np.asarray(matrix.toarray())

@@ -1,0 +1,102 @@
+import itertools
+import operator
+import random
+import re
+
+import pytest
+
+import csbp
+from oracle import awkward_instance, brute_force
+
+RELATIONS = {">=": operator.ge, "<=": operator.le, "=": operator.eq}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "a.opb").write_bytes(text.encode())
+        return csbp.load(tmp_path / "a.opb")
+
+    return read
+
+
+def models(constraints, n):
+    """The solutions as signs, of constraints such as ([(weight, negated, j)], relation, b)."""
+    return [
+        [2 * bit - 1 for bit in y]
+        for y in itertools.product([0, 1], repeat=n)
+        if all(
+            RELATIONS[relation](sum(w * (y[j - 1] ^ negated) for w, negated, j in terms), bound)
+            for terms, relation, bound in constraints
+        )
+    ]
+
+
+def test_loose_opb_means_what_it_says(read):
+    pick = random.Random(1)
+    for _ in range(300):
+        n, scale, constraints = pick.randint(1, 5), pick.choice([1, 1, 2**70]), []
+        for _ in range(pick.randint(0, 4)):
+            if not constraints or pick.random() < 0.6:
+                terms = [
+                    (pick.randint(-3, 3) * scale, pick.random() < 0.3, pick.randint(1, n))
+                    for _ in range(pick.randint(0, 6))
+                ]
+            elif pick.random() < 0.5:
+                terms = [(-w, negated, j) for w, negated, j in terms]
+            constraints.append((terms, pick.choice([*RELATIONS]), pick.randint(-3, 3) * scale))
+        text = f"* #variable= {n} #constraint= {len(constraints)} #equal= 0\n"
+        for terms, relation, bound in constraints:
+            for w, negated, j in terms:
+                text += f"{w:+} {'~' * negated}x{j}" + pick.choice([" ", "\t", "\r\n", "\n* a;\n"])
+            text += f"{relation} {bound}" + pick.choice([";", " ;\n"])
+        assert brute_force(read(text)).tolist() == models(constraints, n), text
+
+
+def test_written_opb_is_strict_and_means_the_same(tmp_path):
+    for seed in range(60):
+        instance = awkward_instance(seed, max_n=6)
+        csbp.save(instance, tmp_path / "a.opb")
+        header, _, *lines = (tmp_path / "a.opb").read_text().splitlines()
+        assert header == f"* #variable= {instance.n} #constraint= {len(lines)}"
+        constraints = []
+        for line in lines:
+            terms, relation, bound = re.fullmatch(
+                r"((?:[+-]\d+ x\d+ )+)(>?=) (-?\d+) ;", line
+            ).groups()
+            terms = [(int(w), False, int(j)) for w, j in re.findall(r"(\S+) x(\d+)", terms)]
+            constraints.append((terms, relation, int(bound)))
+        assert len({j for terms, _, _ in constraints for _, _, j in terms}) == instance.n
+        assert models(constraints, instance.n) == brute_force(instance).tolist()
+
+
+HEADER = "* #variable= 3 #constraint= 1\n"
+
+
+def test_an_objective_is_reported(read):
+    with pytest.warns(UserWarning, match="objective on line 2 is ignored"):
+        assert len(brute_force(read(HEADER + "min: +1 x1 x2 ;\n+1 x1 >= 1 ;\n"))) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("+1 x1 >= 1 ;\n", "#variable= N"),
+        ("* #variable= 1000000000 #constraint= 1\n", "past the limit"),
+        ("* #variable= 1000 #constraint= 1000000000\n", "past the limit"),
+        (HEADER, "states 1 constraints, but there are 0"),
+        (HEADER + "+1 x1 >= 1 ;\n+1 x2 >= 1 ;\n", "but there are 2"),
+        (HEADER + "\n+1 x1 >= 1", "line 3 has no closing"),
+        (HEADER + "* note\n+1 x1 ~x2 >= 1 ;\n", "line 3: products"),
+        (HEADER + "+1 x4 >= 1 ;\n", "x4 is not among"),
+        (HEADER + "+1 x0 >= 1 ;\n", "x0 is not among"),
+        (HEADER + "+1.5 x1 >= 1 ;\n", "not a term"),
+        (HEADER + "+1 x1 != 1 ;\n", "not a term"),
+        (HEADER + "+1 x1 >= 0.5 ;\n", "must end with"),
+        (HEADER + "+1 x1 >= 1\n+1 x2 >= 1 ;\n", "';' is missing"),
+        (HEADER + "[2] +1 x1 >= 1 ;\n", "soft"),
+    ],
+)
+def test_faults_are_named(text, cause, read):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
