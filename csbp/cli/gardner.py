@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         values = " ".join(f"{value:g}" for value in default)
         grid.add_argument(f"--{name}", type=kind, nargs="+", help=f"{meaning} (grid: {values})")
     grid.add_argument("--disorder", choices=DISORDERS, help="default: rademacher only with a bias")
-    grid.add_argument("--instances", type=int, help="at each point (default: 4 to 300, by cost)")
+    grid.add_argument("--instances", type=int, help="at each point (default: 4 to 200, by cost)")
     grid.add_argument("--formula", action="store_true", help="print the formulas; measure nothing")
     one = parser.add_argument_group("one set of patterns; --out saves its x, or its couplings")
     one.add_argument("file", nargs="?", help="a matrix with one pattern a row")

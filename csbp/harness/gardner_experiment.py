@@ -121,7 +121,7 @@ def _listed(values: Any, name: str) -> list[Any]:
 
 def _default_instances(n: int, kappa: float) -> int:
     """The variance of one measurement falls as 1 / n. Those at kappa <= 0 cost the most."""
-    return max(4, min(300, (24_000 if kappa > 0 else 8000 if kappa == 0 else 1600) // n))
+    return max(4, min(200, (24_000 if kappa > 0 else 8000 if kappa == 0 else 1600) // n))
 
 
 def _point(

@@ -90,7 +90,12 @@ def _span(table: Table) -> tuple[float, float]:
 
 
 def _log_alpha(axes: "Axes", label: str) -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
     axes.set(yscale="log", xlabel=KAPPA, ylabel=label)
+    low, high = axes.get_ylim()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1e4 * low else (1,)))
+    axes.yaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter("{x:g}")
 
 
@@ -138,12 +143,14 @@ def _papers_figures(page: Page, capacities: Table, adjusted: Table) -> None:
 
 
 def _finite_size(page: Page, capacities: Table) -> None:
+    from matplotlib.ticker import FixedLocator
+
     ensembles = capacities.where(alpha_is="measured").groups("bias", "disorder")
     if not ensembles:
         return
     page.heading("The approach to the formula")
     caption = (
-        "How far the measured capacity lies above the formula. "
+        "How far the measured capacity lies above the formula, on a log scale beyond 10%. "
         "An asterisk marks a formula that is proved only as an upper bound."
     )
     with page.figure("finite-size", caption, len(ensembles)) as panels:
@@ -157,6 +164,9 @@ def _finite_size(page: Page, capacities: Table) -> None:
                 label = rf"$\kappa$ = {kappa:g}{'' if kind == 'exact' else '*'}"
                 apart = line["n"] * 1.03**index  # keeps the bars from hiding each other
                 plot_estimates(axes, apart, excess, index, label=label, linestyle=":")
+            axes.set_yscale("symlog", linthresh=10, linscale=2)
+            axes.yaxis.set_major_locator(FixedLocator([-100, -30, -10, -5, 0, 5, 10, 30, 100, 300]))
+            axes.yaxis.set_major_formatter("{x:g}")
             axes.set(xscale="log", xlabel="$n$", ylabel="excess (%)", title=_ensemble(*ensemble))
             axes.set_xticks(rows.unique("n"), list(map(str, rows.unique("n"))))
             axes.minorticks_off()
@@ -168,8 +178,8 @@ def _transition(page: Page, shares: Table) -> None:
     kappas = [kappa for kappa in rows.unique("kappa") if kappa >= 0][:4] or rows.unique("kappa")[:4]
     caption = (
         "The share of instances whose first m patterns are stored; the points of one n share their "
-        "instances. The dashed line is the formula's capacity. Solid lines are Cover's probability, "
-        "which is exact at every n for unbiased Gaussian patterns at κ = 0."
+        "instances. The dashed line is the formula's capacity. Solid lines are Cover's "
+        "probability, which is exact at every n for unbiased Gaussian patterns at κ = 0."
     )
     with page.figure("feasibility", caption, len(kappas)) as panels:
         for axes, kappa in zip(panels, kappas, strict=True):
@@ -213,7 +223,7 @@ def _three_models(page: Page, capacities: Table) -> None:
 def _violations(page: Page, violations: Table) -> None:
     page.heading("Past capacity")
     caption = (
-        f"The least violation ξ of the constraints that was found, at {_sizes(violations)}, and its "
+        f"The least violation ξ of the constraints found, at {_sizes(violations)}, and its "
         "predicted limit. A dashed limit is only a lower bound. Below capacity ξ is negative, "
         "and ξ / √n tends to 0."
     )
