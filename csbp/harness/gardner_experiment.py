@@ -182,8 +182,8 @@ def measure(key: Row) -> Row:
     """The values of one row."""
     found: Row
     if key["quantity"] == "capacity":
-        ensemble = (key[name] for name in ("n", "kappa", "bias", "disorder", "seed"))
-        prefix = random_prefix(*ensemble, control=Control(threads=1, progress=False))
+        ensemble = {name: key[name] for name in ("n", "kappa", "bias", "disorder", "seed")}
+        prefix = random_prefix(**ensemble, control=Control(threads=1, progress=False))
         found = {"stored": prefix.m, "v": prefix.x.sum() if prefix.m else None}
     elif key["quantity"] == "xi":
         H, labels = _patterns(key, key["m"])
