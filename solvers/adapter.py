@@ -16,7 +16,7 @@ from . import child
 from .rows import Row, parity_cases, rows_of_bands
 from .worker import Send
 
-WIDEST = 40  # bits in a row's total weight; far from where the libraries overflow
+WIDEST = 30  # bits in a row's total weight; at 40, CP-SAT's presolve silently loses solutions
 _SECONDS_A_SOLUTION = 1e-5
 Enumerator = Callable[[list[Row], int, Send], None]  # sends each x of n signs in the rows, once
 

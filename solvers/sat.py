@@ -22,7 +22,7 @@ SAT_SOLVERS = (
     *NATIVE_CARDINALITY,
     NATIVE_WEIGHTS,
     *("cadical103", "cadical153", "cadical300", "glucose3", "glucose4", "glucose42", "kissat404"),
-    *("lingeling", "maplechrono", "maplecm", "maplesat", "mergesat3", "minisat22", "minisatgh"),
+    *("lingeling", "maplechrono", "maplecm", "maplesat", "mergesat3", "minisat22"),
 )
 _CLAUSE_BUDGET = 10**7  # past this, "auto" turns to a more compact encoding
 
@@ -81,7 +81,6 @@ def _send_all(sat_solver: str, encoding: str, rows: list[Row], n: int, send: Sen
     solver, blocked = _loaded(sat_solver, rows, names, n), []
     while solver.solve():
         model = solver.get_model()[:n]
-        model += range(-len(model) - 1, -n - 1, -1)  # it leaves out trailing unused variables
         send(bytes([b"01"[literal > 0] for literal in model]))
         if not n:
             break
@@ -120,6 +119,8 @@ def _loaded(sat_solver: str, rows: list[Row], names: list[str], n: int) -> Any:
     native = [row for row, name in zip(rows, names, strict=True) if name == "native"]
     others = [row for row, name in zip(rows, names, strict=True) if name != "native"]
     solver = Solver(name=sat_solver)
+    # Models stop at the last variable in use, and MapleSAT crashes if there is none.
+    solver.add_clause([n + 1])
     if native and sat_solver == NATIVE_WEIGHTS:
         solver.activate_atmost()
     elif not all(row.is_cardinality for row in native):
@@ -130,6 +131,6 @@ def _loaded(sat_solver: str, rows: list[Row], names: list[str], n: int) -> Any:
     for row in native:
         for literals, bound in row.at_most_sides():
             solver.add_atmost(literals, bound, [] if row.is_cardinality else row.weights)
-    for clauses, _ in encode(others, [name for name in names if name != "native"], n):
+    for clauses, _ in encode(others, [name for name in names if name != "native"], n + 1):
         solver.append_formula(clauses)
     return solver
