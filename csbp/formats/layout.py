@@ -63,6 +63,8 @@ def find_table(lines: Lines, delimiter: str, options: Reading) -> Table:
     width = max(widths, key=lambda size: (widths[size], size))
     typical = next(cells for cells in reversed(sample) if len(cells) == width)
     table = _below_the_text(lines, delimiter, typical, options)
+    if is_word(typical[0]):
+        _check_comments(table)
     if options.get("header") is not False:
         if not table.headers:
             _take_commented_header(table)
@@ -121,7 +123,7 @@ def _check_last_title(table: Table, lines: Lines, labelled: bool, options: Readi
         return
     if len(cells) == table.width - 1:
         labels, index = table.column(0), options.get("index")
-        by_r = cells[0] == "V1" or table.rows.texts[0].startswith('"')
+        by_r = cells[0] == "V1" or _quotes_label_only(table.rows.texts[0])
         if index or (index is None and (by_r or labelled)):
             table.headers.append(["", *cells])
             return
@@ -134,6 +136,16 @@ def _check_last_title(table: Table, lines: Lines, labelled: bool, options: Readi
             return
     if table.delimiter != SPACES and sum(map(is_word, cells)) > 1 and " " not in text:
         raise misfit
+
+
+def _check_comments(table: Table) -> None:
+    """A label such as "% female" must not turn its row into a comment."""
+    for number, comment in table.rows.comments.items():
+        cells = split_cells(comment, table.delimiter)
+        if len(cells) == table.width > 1 and all(map(is_number, cells[1:])):
+            raise ValueError(
+                f"line {number} may be a comment or a row: delete it, or its {comment[0]!r}"
+            )
 
 
 def _take_commented_header(table: Table) -> None:
@@ -163,17 +175,22 @@ def _take_numeric_header(table: Table, options: Reading) -> None:
     corner, *names = first[margin:]
     labels = table.column(margin, slice(1, 200))
     if not is_value(corner) and names:
-        if _heads_labels(corner, names, labels) or (not corner and table.rows.texts[1][0] == '"'):
+        if _heads_labels(corner, names, labels) or (
+            not corner
+            and table.rows.texts[0].endswith('"')
+            and _quotes_label_only(table.rows.texts[1])
+        ):
             table.take_header()
             return
     else:
         corner, names = "", first[margin:]
     from_zero = len(names) > 1 and _counts_from(names, 0)
-    run = len(names) > 2 and names[0].isdecimal() and _counts_from(names, int(names[0][:9]))
     unlike = all(map(_has_fraction, second[-len(names) :][:_ENOUGH])) or len(names[0]) == 4
     all_quoted, next_quoted = (text.rstrip().endswith('"') for text in table.rows.texts[:2])
     suspect = (
-        from_zero or (run and unlike) or (all_quoted and not next_quoted and is_number(first[-1]))
+        from_zero
+        or (_is_run(names) and unlike)
+        or (all_quoted and not next_quoted and is_number(first[-1]))
     )
     if not table.headers and (suspect or (corner and _TYPED_LABEL.fullmatch(corner))):
         raise ValueError(
@@ -187,15 +204,17 @@ def _heads_labels(corner: str, names: list[str], labels: list[str]) -> bool:
     numbered = _counts_from([name for name in names if not _WRITTEN_LABEL.fullmatch(name)], 0)
     if corner:
         return numbered and len(names) > 1 and _are_row_numbers(labels)
-    if all(map(is_word, labels)) or (len(labels) > 2 and _counts_from(labels, 0)):
+    if len(labels) > 2 and _counts_from(labels, 0):
         return True
-    return numbered and (_are_row_numbers(labels) or all(not is_number(x) and x for x in labels))
+    if all(label and not is_number(label) for label in labels):
+        return numbered or _is_run(names)
+    return numbered and _are_row_numbers(labels)
 
 
 def first_data_column(table: Table, index: bool | None) -> int:
     """The number of columns on the left that are empty or hold row labels."""
     start = 0
-    while start < table.width - 1 and not any(table.column(start) + table.names(start)):
+    while start < min(table.width - 1, _ENOUGH) and not any(table.column(start) + table.names(start)):
         start += 1
     if index is None:
         index = start < table.width - 1 and _holds_labels(table, start)
@@ -219,6 +238,10 @@ def _holds_labels(table: Table, position: int) -> bool:
             f"delete it, or give {option('index', True)} if it is data"
         )
     if names and all(map(_WRITTEN_LABEL.fullmatch, names)):
+        numbers = [cell for cell in cells if is_number(cell)]
+        # The name of a column of data may be missing, and pandas may write two of labels.
+        if not _are_row_numbers(numbers) or not any(table.names(position + 1)):
+            raise doubt
         return True
     if all(map(is_word, cells)):
         if len(set(cells)) < len(cells):  # repeats suggest a category, such as a covariate
@@ -229,9 +252,8 @@ def _holds_labels(table: Table, position: int) -> bool:
         if not counts:
             raise doubt
         return True
-    text = table.rows.texts[0].rstrip()
-    if text.startswith('"') and text.count('"') == 2 and _are_row_numbers(cells):
-        return True  # R quotes its row numbers and nothing else
+    if _quotes_label_only(table.rows.texts[0]) and _are_row_numbers(cells):
+        return True
     if not counts or len(cells) < 2 or _named_alike(names, table.names(position + 1)):
         return False
     others = table.cells(0)[position + 1 :] + table.cells(1)[position + 1 :]
@@ -249,8 +271,17 @@ def _named_alike(names: list[str], neighbours: list[str]) -> bool:
     )
 
 
+def _quotes_label_only(text: str) -> bool:
+    """R quotes its row labels, even if they are numbers, but not its data."""
+    return text.startswith('"') and text.count('"') == 2
+
+
 def _counts_from(cells: list[str], start: int) -> bool:
     return all(cell == str(k) for k, cell in enumerate(cells, start))
+
+
+def _is_run(cells: list[str]) -> bool:
+    return len(cells) > 2 and cells[0].isdecimal() and _counts_from(cells, int(cells[0][:9]))
 
 
 def _are_row_numbers(cells: list[str]) -> bool:

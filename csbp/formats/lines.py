@@ -111,8 +111,9 @@ def find_delimiter(lines: Lines, decimal: str | None) -> str:
     candidates = [mark for mark in "\t;,|" if any(mark in line for line in sample)]
     if decimal == "," and "," in candidates and not any('"' in line for line in sample):
         candidates.remove(",")
-    # Where tabs divide the cells, a space is inside one, and two tabs enclose an empty one.
-    if 2 * sum("\t" in line.strip() for line in sample) <= len(sample):
+    # Where tabs or semicolons divide the cells, a space is inside one.
+    inner = [line.strip(_FILLER) for line in sample]
+    if 2 * sum("\t" in line or ";" in line for line in inner) <= len(sample):
         candidates.append(SPACES)
 
     def score(delimiter: str) -> tuple[int, bool]:

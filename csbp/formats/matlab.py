@@ -5,7 +5,7 @@ import math
 import struct
 import warnings
 import zlib
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,14 @@ _HEADER_BYTES = 128
 _COMPRESSED = 15
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16}  # the last is for names
 _MAX_VARIABLE_BYTES = 2**31 - 2**10  # MATLAB's limit before version 7.3
-_NOT_NUMBERS = {"cell", "struct", "object", "char", "function", "opaque", "unknown"}
+_CONTAINERS = {"cell", "struct", "object", "function", "opaque", "unknown"}
+
+
+class _Variable(NamedTuple):
+    name: str
+    shape: Shape
+    kind: str
+    file: BinaryIO
 
 
 def read(file: BinaryIO, options: Reading) -> Contents:
@@ -33,21 +40,22 @@ def read(file: BinaryIO, options: Reading) -> Contents:
             raise Refused("a version 7.3 MAT-file is not read: write it with save -v7")
         if version == 1:
             _check_lengths(file, _byte_order(start))
-        parts = [part for _, part in varmats_from_mat(file)] if version == 1 else [file]
-        homes = {name: (part, shape) for part in parts for name, shape in _numeric(part).items()}
+        parts = varmats_from_mat(file) if version == 1 else [("", file)]
+        variables = [variable for name, part in parts for variable in _variables(name, part)]
+    numeric = {v.name: v for v in variables if v.kind not in {"char", *_CONTAINERS}}
 
     def fetch(name: str) -> NDArray[Any]:
-        part, shape = homes[name]
+        _, shape, _, part = numeric[name]
         with decoding(".mat"), warnings.catch_warnings(action="error"):
             check_shape(shape)
             part.seek(0)
-            source = _checked(part.read(), shape) if version == 1 else part
-            array = loadmat(source, variable_names=[name], spmatrix=False)[name]  # type: ignore[arg-type]
+            source: Any = _checked(part.read(), shape) if version == 1 else part
+            array = loadmat(source, variable_names=[name], spmatrix=False)[name]
             return array if isinstance(array, np.ndarray) else dense(array)
 
-    return unpack(
-        {name: shape for name, (_, shape) in homes.items()}, fetch, options.get("variable")
-    )
+    shapes = {name: variable.shape for name, variable in numeric.items()}
+    unread = [variable.name for variable in variables if variable.kind in _CONTAINERS]
+    return unpack(shapes, fetch, options.get("variable"), unread)
 
 
 def write(contents: Contents, file: BinaryIO) -> None:
@@ -59,18 +67,18 @@ def write(contents: Contents, file: BinaryIO) -> None:
     savemat(file, arrays, oned_as="column")  # type: ignore[arg-type]
 
 
-def _numeric(part: BinaryIO) -> dict[str, Shape]:
+def _variables(name: str, part: BinaryIO) -> list[_Variable]:
     from scipy.io import whosmat
 
     try:
-        variables = whosmat(part)  # type: ignore[arg-type]
+        found = whosmat(part)  # type: ignore[arg-type]
     except TypeError:  # a table or another object, which has no shape
-        return {}
-    return {
-        name: tuple(map(int, shape))
-        for name, shape, kind in variables
-        if kind not in _NOT_NUMBERS and not name.startswith("__")
-    }
+        return [_Variable(name, (), "opaque", part)]
+    return [
+        _Variable(name, tuple(map(int, shape)), kind, part)
+        for name, shape, kind in found
+        if not name.startswith("__")
+    ]
 
 
 def _byte_order(header: bytes) -> str:

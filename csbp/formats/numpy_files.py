@@ -30,6 +30,8 @@ _REAL = "biuf"
 def read_npy(file: BinaryIO, options: Reading) -> Contents:
     with decoding(".npy"):
         shape, dtype = _header(file, os.fstat(file.fileno()).st_size)
+        if dtype.hasobject:
+            raise Refused("it holds objects, but nothing is unpickled: save plain numbers")
         saved = shape == () and "csbp_format" in (dtype.names or ())
         if dtype.kind not in _REAL and not saved:
             raise Refused(f"it holds values of type {str(dtype)[:60]}, not real numbers")
@@ -67,7 +69,8 @@ def read_npz(file: BinaryIO, options: Reading) -> Contents:
             return _array(stream)
 
     shapes = {name: shape for name, (shape, dtype) in headers.items() if dtype.kind in _REAL}
-    return unpack(shapes, fetch, options.get("variable"))
+    unread = [name for name, (_, dtype) in headers.items() if dtype.kind not in f"{_REAL}US"]
+    return unpack(shapes, fetch, options.get("variable"), unread)
 
 
 def write_npz(contents: Contents, file: BinaryIO) -> None:
@@ -89,7 +92,7 @@ def _header(stream: IO[bytes], size: int) -> tuple[Shape, np.dtype[Any]]:
     old = npy.read_magic(start) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(start)
     if dtype.hasobject:
-        raise Refused("it holds pickled objects, which are never loaded: save plain numbers")
+        return shape, dtype  # a pickle, whose length is not stated
     check_shape(shape)
     stated, found = math.prod(shape) * dtype.itemsize, size - start.tell()
     if stated != found:
@@ -108,7 +111,7 @@ def _sparse(file: BinaryIO, headers: dict[str, tuple[Shape, np.dtype[Any]]]) -> 
     """The matrix in a file from scipy.sparse.save_npz."""
     from scipy.sparse import load_npz
 
-    if any(dtype.itemsize > 16 for _, dtype in headers.values()):
+    if any(dtype.hasobject or dtype.itemsize > 16 for _, dtype in headers.values()):
         raise Refused("it holds something other than numbers")
     file.seek(0)
     return dense(load_npz(file))

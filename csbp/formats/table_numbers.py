@@ -52,8 +52,8 @@ def read_numbers(table: Table, selection: Selection, decimal: str | None) -> Num
 
 def _find_decimal_mark(table: Table, wanted: list[int]) -> str:
     """The first cell that can be read only one way decides, so 1,234 alone does not."""
-    # A point can group thousands only in the locales that separate cells with semicolons.
-    marks = ",." if table.delimiter == ";" else ","
+    # A point groups thousands only where spreadsheets separate cells with semicolons or tabs.
+    marks = ",." if table.delimiter in ";\t" else ","
     doubt = None
     for row, text in enumerate(table.rows.texts):
         if table.delimiter == ",":
@@ -68,7 +68,8 @@ def _find_decimal_mark(table: Table, wanted: list[int]) -> str:
                 grouped = is_grouped(cell)
                 if not grouped or (mark == "," and table.delimiter == ";"):
                     return mark
-                doubt = doubt or (table.rows.numbers[row], cell)
+                if mark == "," or table.delimiter == ";" or cell.lstrip("+-")[1] != ".":
+                    doubt = doubt or (table.rows.numbers[row], cell)
     if doubt:
         raise ValueError(
             f"line {doubt[0]}: {excerpt(doubt[1])} may hold decimals or thousands: name the "
@@ -163,7 +164,7 @@ class _Reader:
     def _advice(self, row: int, cell: str = "") -> str:
         if is_grouped(cell):
             return f"; to allow marks between thousands, give {option('decimal')}"
-        if row == 0 and not self.table.headers:
+        if row == 0 and not self.table.headers and (is_word(cell) or not cell):
             return (
                 f"; give {option('header', True)} if this line is a header, or "
                 f"{option('skip_rows', self.table.rows.numbers[0])} if it is a title"

@@ -1,6 +1,7 @@
 """Tables of numbers as CSV, TSV or whitespace text."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -47,7 +48,7 @@ def read(file: BinaryIO, options: Reading) -> Contents:
         one_of(decimal, "decimal mark", (".", ","))
     lines = split_lines(read_text(file, options.get("encoding")), skip_rows)
     _refuse_lookalikes(lines)
-    opening = next(filter(None, map(_OPENING.search, lines.comments.values())), None)
+    opening, lines = _from_opening(lines)
     delimiter = _delimiter(lines, options, saved=bool(opening))
     if opening:
         table = _saved_table(opening, lines, delimiter, options)
@@ -68,6 +69,14 @@ def _refuse_lookalikes(lines: Lines) -> None:
             raise ValueError(f"line {number}: {excerpt(comment)} is not a plain table of numbers")
     if sum(comment.startswith("# name: ") for comment in lines.comments.values()) > 1:
         raise ValueError("it holds several Octave variables: save one, or use save -v7")
+
+
+def _from_opening(lines: Lines) -> tuple[re.Match[str] | None, Lines]:
+    """The line that opens a saved table, if there is one, and the lines from there on."""
+    for number, comment in lines.comments.items():
+        if opening := _OPENING.search(comment):
+            return opening, lines[bisect(lines.numbers, number) :]
+    return None, lines
 
 
 def _delimiter(lines: Lines, options: Reading, saved: bool) -> str:

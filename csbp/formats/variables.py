@@ -5,7 +5,7 @@ numbers fit neither int64 nor float64 is stored as ASCII, under its name with `_
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -59,11 +59,24 @@ def pack(contents: Contents) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def unpack(shapes: Mapping[str, Shape], fetch: Fetch, variable: str | None) -> Contents:
-    """Choose from a file's numeric arrays, and fetch only those that are needed."""
+def unpack(
+    shapes: Mapping[str, Shape], fetch: Fetch, variable: str | None, unread: Sequence[str] = ()
+) -> Contents:
+    """Choose from a file's numeric arrays, and fetch only those that are needed.
+
+    `unread` names its pickles, structs and other containers, which may hide the matrix.
+    """
     if "csbp_format" in shapes and variable in (None, "matrix"):
         return _saved(shapes, fetch)
     name = _matrix_name(shapes) if variable is None else variable
+    doubtful = variable is None and (name is None or _sides(shapes[name]) < 2)
+    if {"matrix", "lower", "upper"}.intersection(unread) or (unread and doubtful):
+        raise ValueError(
+            f"{listing(unread)} cannot be read, as nothing is unpickled and no struct, cell or "
+            f"table is opened: save plain arrays, or choose one with {option('variable')}"
+        )
+    if name is None:
+        raise ValueError("it holds no array of real numbers")
     if name not in shapes:
         raise ValueError(f"it has no array of numbers named {name!r}, only {listing([*shapes])}")
     bounds = (np.squeeze(fetch(side)) if side in shapes else None for side in ("lower", "upper"))
@@ -75,15 +88,19 @@ def as_rows(array: NDArray[Any]) -> NDArray[Any]:
     return array[None] if array.ndim == 1 else array
 
 
-def _matrix_name(shapes: Mapping[str, Shape]) -> str:
+def _sides(shape: Shape) -> int:
+    return sum(size > 1 for size in shape)
+
+
+def _matrix_name(shapes: Mapping[str, Shape]) -> str | None:
     names = [name for name in shapes if name not in ("lower", "upper")]
     if not names:
-        raise ValueError("it holds no array of real numbers (a struct, cell or table is not read)")
+        return None
     if "matrix" in names:
         return "matrix"
     likely = [name for name in names if math.prod(shapes[name]) != 1] or names
     # A vector beside a matrix is its right-hand side, a solution or the like.
-    likely = [name for name in likely if sum(size > 1 for size in shapes[name]) > 1] or likely
+    likely = [name for name in likely if _sides(shapes[name]) > 1] or likely
     if len(likely) > 1:
         raise ValueError(f"it holds {listing(likely)}: choose one with {option('variable')}")
     return likely[0]

@@ -73,6 +73,12 @@ def test_arrays_that_are_no_matrix(array, cause):
         load_matrix("a.npy")
 
 
+def test_a_scalar_beside_a_struct_is_not_the_matrix():
+    scipy.io.savemat("a.mat", {"data": {"G": G}, "n": 3})
+    with pytest.raises(ValueError, match="'data' cannot be read"):
+        load_matrix("a.mat")
+
+
 class LeavesAMark:
     def __reduce__(self):
         return open, ("unpickled", "w")
@@ -85,6 +91,11 @@ def test_nothing_is_unpickled(tmp_path):
     for name in ("a.npy", "a.npz"):
         with pytest.raises(ValueError, match="pickled"):
             load_matrix(name)
+    np.savez("a.npz", G=G, settings=LeavesAMark())
+    assert np.array_equal(load_matrix("a.npz"), G)
+    np.savez("a.npz", G=G, lower=0, upper=array)
+    with pytest.raises(ValueError, match="'upper' cannot be read"):
+        csbp.load("a.npz")
     assert not (tmp_path / "unpickled").exists()
 
 

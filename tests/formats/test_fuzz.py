@@ -57,7 +57,7 @@ def mutated(data, pick):
     return data
 
 
-@pytest.mark.filterwarnings("ignore:.*objective", "ignore:.*Python 2")
+@pytest.mark.filterwarnings("ignore:.*objective", "ignore:.*Python 2", "ignore:invalid escape")
 @pytest.mark.parametrize("name", SOURCES)
 def test_damaged_files(name, tmp_path, monkeypatch):
     for module in ("model.instance", "formats.variables"):  # a damaged shape must stay cheap

@@ -120,7 +120,7 @@ def test_other_programs_read_saved_files(tmp_path, monkeypatch):
 def test_a_saved_table_survives_a_spreadsheet(tmp_path):
     instance, path = csbp.random_instance(3, m=2, seed=1), tmp_path / "a.csv"
     csbp.save(instance, path)
-    lines = path.read_text().translate(str.maketrans(",.", ";,")).splitlines()
+    lines = ["Title", *path.read_text().translate(str.maketrans(",.", ";,")).splitlines()]
     path.write_text("".join(f"{line}{';' * (4 - line.count(';'))}\r\n" for line in lines), "utf-16")
     assert csbp.load(path) == instance
 
