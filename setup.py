@@ -40,7 +40,7 @@ def extensions(folder: Path, suffix: str, flags: list[str]) -> list[Extension]:
     return cythonize(modules, build_dir=build_dir, compiler_directives=directives, quiet=True)
 
 
-modules = extensions(KERNELS, "", [])
+modules = extensions(KERNELS, "", BUILDS["portable"])
 for build, flags in BUILDS.items():
     modules += extensions(KERNELS / "vectorised", f"_{build}", flags)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from csbp.model.ensembles import one_of
 
-ENGINES = ("gray", "branch", "meet", "dp")  # those that "auto" chooses among
+ENGINES = ("gray", "dp", "meet", "branch")  # those that "auto" chooses among
 PLUGIN_GROUP = "csbp.solvers"
 
 _solvers: dict[str, str | Callable[..., Any]] = {

@@ -37,7 +37,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand. Whatever goes wrong with the input is one line on stderr."""
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         return _fail("interrupted; the work is incomplete", INTERRUPTED)
     except BrokenPipeError:
@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error) or type(error).__name__, BAD_INPUT)
 
 
-def _run(argv: list[str]) -> int:
+def _run(argv: Sequence[str]) -> int:
     from csbp.cli.output import print_json
     from csbp.model.control import Incomplete
 
@@ -58,7 +58,7 @@ def _run(argv: list[str]) -> int:
         subparser = subparsers.add_parser(
             name, help=summary, description=summary, allow_abbrev=False
         )
-        if argv[:1] == [name]:  # only the command in use is imported
+        if name in argv[:1]:  # only the command in use is imported
             command = import_module(f"csbp.cli.{name}")
             command.add_arguments(subparser)
             subparser.add_argument("--json", action="store_true", help="print one JSON object")

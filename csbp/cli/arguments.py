@@ -4,9 +4,10 @@ import argparse
 import secrets
 from typing import Any
 
-from csbp.cli.file_options import add_file_options, load_file, refuse_file_options
+from csbp.cli.file_options import add_file_options, load_file, load_matrix_file, refuse_file_options
 from csbp.model.ensembles import DISORDERS, MODELS, random_instance
 from csbp.model.instance import Instance
+from csbp.model.numbers import Numbers
 
 
 def add_instance(parser: argparse.ArgumentParser, *, file: bool = True) -> None:
@@ -29,9 +30,7 @@ def read_instance(args: argparse.Namespace) -> tuple[Instance, dict[str, Any]]:
     if args.seed is None:
         args.seed = secrets.randbelow(10**9)
     if args.file is not None:
-        for option in ("n", "alpha", "m", "disorder"):
-            if getattr(args, option) is not None:
-                raise ValueError(f"--{option} describes a random instance, but a file was given")
+        _refuse_beside_file(args)
         instance = load_file(args)
         return instance, {"file": args.file, "n": instance.n, "m": instance.m}
     if args.n is None:
@@ -45,6 +44,24 @@ def read_instance(args: argparse.Namespace) -> tuple[Instance, dict[str, Any]]:
     }
     instance = random_instance(args.n, alpha=args.alpha, m=args.m, **ensemble)
     return instance, {"n": instance.n, "m": instance.m, **ensemble}
+
+
+def read_matrix(args: argparse.Namespace) -> tuple[Numbers, dict[str, Any]]:
+    """The same, for a question that chooses kappa itself."""
+    if args.kappa is not None:
+        raise ValueError("--kappa has no meaning here, since this question varies kappa")
+    if args.file is None:
+        instance, source = read_instance(args)
+        return instance.matrix, {name: source[name] for name in source if name != "kappa"}
+    _refuse_beside_file(args)
+    G = load_matrix_file(args)
+    return G, {"file": args.file, "n": G.shape[1], "m": len(G)}
+
+
+def _refuse_beside_file(args: argparse.Namespace) -> None:
+    for option in ("n", "alpha", "m", "disorder"):
+        if getattr(args, option) is not None:
+            raise ValueError(f"--{option} describes a random instance, but a file was given")
 
 
 def add_limits(parser: argparse.ArgumentParser) -> None:

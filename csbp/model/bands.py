@@ -134,15 +134,13 @@ def _set_generic_floats(
 
     A repeated magnitude hints at a common factor and at ties, which an exact row handles better.
     """
-    if object in (instance.lower.dtype, instance.upper.dtype):
-        return np.zeros_like(pending)
     sizes = np.sort(np.abs(instance.matrix), axis=1)
     repeats = ((sizes[:, 1:] == sizes[:, :-1]) & (sizes[:, 1:] > 0)).any(axis=1)
     rows: NDArray[np.bool_] = pending & ~repeats & (sizes[:, -1] > 1e-200) & (sizes[:, -1] < 1e200)
     scale = np.ldexp(1.0, BITS - 1 - np.frexp(sizes[rows].sum(axis=1))[1])
     limit = 2.0**BITS / scale
-    bounds = np.array([instance.lower, instance.upper] * 2, dtype=np.float64)[:, rows]
-    bounds = np.minimum(np.maximum(bounds, -limit), limit) * scale
+    bounds = np.array([instance.lower, instance.upper] * 2)[:, rows]
+    bounds = np.minimum(np.maximum(bounds, -limit), limit).astype(np.float64) * scale
     # A float is within 2^-53 of its decimal: 64 units for the row, 128 for a bound.
     bands.bounds[:, rows] = bounds.astype(np.int64) + _OUTWARD * (instance.n + 256)
     bands.matrix[rows] = np.rint(instance.matrix[rows] * scale[:, None])

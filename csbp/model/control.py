@@ -2,9 +2,11 @@
 
 import math
 import os
+import resource
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 from csbp.model.numbers import real_number, whole_number
@@ -32,6 +34,15 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def usable_memory() -> int:
+    """The bytes that one result may take: half of what this process can have."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as container_limit:
+        limits.append(int(container_limit.read()))
+    return min(limit for limit in limits if limit > 0) // 2
 
 
 class Control:

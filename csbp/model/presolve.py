@@ -1,6 +1,6 @@
 """The one presolve: from an instance to the smaller problem that exact solvers are given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ class Problem:
     columns: NDArray[np.intp]  # the instance's columns that remain
     free_columns: NDArray[np.intp]  # those that no remaining row depends on
     mirrored: bool  # whether one sign was set because -x is a solution whenever x is
-    infeasible: bool  # whether some row alone rules out every x
+    infeasible: bool  # whether some row alone rules out every x; if n is 0, whether x fails
 
     @property
     def n(self) -> int:
@@ -65,7 +65,10 @@ def presolve(instance: Instance, fixed: Signs | None = None) -> Problem:
     bands = whole.select(can_fail).fix(fixed - free)
     columns = np.flatnonzero(needed & (fixed == 0))
     infeasible = bool((bands.lower > bands.upper).any())
-    return Problem(instance, bands, fixed, columns, np.flatnonzero(free), mirrored, infeasible)
+    problem = Problem(instance, bands, fixed, columns, np.flatnonzero(free), mirrored, infeasible)
+    if problem.n == 0 and problem.m > 0:  # one x is left, which rounding may have left in doubt
+        return replace(problem, infeasible=not problem.contains(np.empty((1, 0), np.int8))[0])
+    return problem
 
 
 def _is_even(instance: Instance, bands: Bands, rows: NDArray[np.bool_]) -> bool:

@@ -46,9 +46,12 @@ class ExactSolver(ABC):
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
-    def seconds(self, listing: bool) -> float | None:
+    def seconds(self, listing: bool, control: Control) -> float | None:
         """An estimate of the time on one core to count, or to list; None if there is none."""
         return None
+
+    def tune(self, seconds: float, control: Control) -> None:  # noqa: B027
+        """Optional: spend a little of a run of about that length on making it shorter."""
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
         """Disjoint pieces that hold every solution, enough to keep that many workers busy."""
@@ -56,9 +59,12 @@ class ExactSolver(ABC):
 
     def leading_pieces(self, depth: int) -> list[Piece]:
         """One piece for each setting of the first `depth` signs."""
-        leading = all_signs(min(depth, self.problem.n))
-        signs = np.zeros((len(leading), self.problem.n), dtype=np.int8)
-        signs[:, : leading.shape[1]] = leading
+        return self.pieces_on(np.arange(min(depth, self.problem.n)))
+
+    def pieces_on(self, columns: NDArray[np.integer]) -> list[Piece]:
+        """One piece for each setting of the given columns."""
+        signs = np.zeros((2 ** len(columns), self.problem.n), dtype=np.int8)
+        signs[:, columns] = all_signs(len(columns))
         return [Piece(row) for row in signs]
 
     @abstractmethod

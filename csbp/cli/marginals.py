@@ -1,0 +1,21 @@
+"""csbp marginals"""
+
+import argparse
+
+from csbp.cli.arguments import add_exact_options, add_instance, exact_options, read_instance
+from csbp.cli.output import show
+from csbp.exact.marginals import marginals
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_instance(parser)
+    add_exact_options(parser)
+    parser.add_argument(
+        "--field", type=float, nargs="+", default=[0.0], help="one value, or one for each sign"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    instance, source = read_instance(args)
+    field = args.field if args.field[1:] else args.field[0]
+    show(args, source | {"marginals": marginals(instance, field, **exact_options(args))})

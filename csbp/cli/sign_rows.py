@@ -1,0 +1,56 @@
+"""Writing sign vectors as CSV, one to a line, to the terminal or to a file."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from csbp.cli.output import show
+from csbp.model.atomic import replacing
+from csbp.model.signs import Signs
+
+MAX_JSON_SIGNS = 2**26
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="FILE.csv", help="default: print one solution a line")
+
+
+def write_rows(args: argparse.Namespace, source: dict[str, Any], batches: Iterable[Signs]) -> None:
+    if args.out:
+        if not args.out.lower().endswith((".csv", ".txt")):
+            raise ValueError(f"--out writes CSV, so {args.out} should end in .csv")
+        refuse_to_overwrite_input(args)
+        with replacing(args.out) as file:
+            rows = _write_csv(file, batches)
+        show(args, source | {"rows_written": rows, "out": args.out})
+    elif args.json:
+        listed: list[list[int]] = []
+        for batch in batches:
+            listed += batch.tolist()
+            if len(listed) * batch.shape[1] > MAX_JSON_SIGNS:
+                raise ValueError("there are too many solutions for --json; use --out FILE.csv")
+        show(args, source | {"solutions": listed})
+    else:
+        _write_csv(sys.stdout.buffer, batches)
+        sys.stdout.buffer.flush()
+
+
+def refuse_to_overwrite_input(args: argparse.Namespace) -> None:
+    if args.file and Path(args.out).exists() and Path(args.out).samefile(args.file):
+        raise ValueError(f"--out {args.out} would overwrite the instance")
+
+
+def _write_csv(file: BinaryIO, batches: Iterable[Signs]) -> int:
+    rows = 0
+    for batch in batches:
+        cells = np.empty((*batch.shape, 3), dtype=np.uint8)
+        cells[:] = list(b"-1,")
+        cells[..., 0] *= batch < 0
+        cells[:, -1:, 2] = ord("\n")
+        file.write(cells.tobytes().replace(b"\0", b""))
+        rows += len(batch)
+    return rows

@@ -1,0 +1,1 @@
+"""Exact answers: the engines, the planner, work splitting, and the questions on top."""

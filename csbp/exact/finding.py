@@ -1,0 +1,38 @@
+"""One solution, or a proof that there is none, by exact search with an early exit."""
+
+import numpy as np
+
+from csbp.exact.planner import Plan, Request
+from csbp.exact.visiting import visit
+from csbp.model.control import Control
+from csbp.model.instance import Instance
+from csbp.model.signs import Packed, Signs, unpack
+from csbp.model.solver import ExactSolver
+
+
+class _Found(Exception):
+    pass
+
+
+def find(
+    instance: Instance, solver: str, control: Control, rng: "np.random.Generator"
+) -> tuple[Signs | None, str]:
+    """A solution or None, and the solver that was used. No job is refused for its length."""
+    plan = Request(solver, control, force=True).draft(instance, listing=True)
+    if plan.solver is None or type(plan.solver).find is ExactSolver.find:
+        return first_solution(plan, control), plan.name
+    x = plan.solver.find(control, rng)
+    return None if x is None else plan.problem.lift(x[None])[0], plan.name
+
+
+def first_solution(plan: Plan, control: Control) -> Signs | None:
+    def stop(batch: Packed) -> None:
+        raise _Found(unpack(batch[:1], plan.problem.instance.n)[0])
+
+    try:
+        plan.tune(control, 0)
+        visit(plan, stop, control, with_free=False)
+    except _Found as found:
+        x: Signs = found.args[0]
+        return x
+    return None

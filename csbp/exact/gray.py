@@ -1,0 +1,130 @@
+"""Gray-code enumeration with a bit-sliced tail: for many solutions, or small n.
+
+x splits into a head and a tail of t = 10 to 12 signs. The head is walked in Gray-code order, one
+column a step. Each row's head sum falls in one of a few hundred levels, and each level has a bitset
+of the tails that can pass that row. The AND of m bitsets leaves the candidates, which are checked
+on their sums; where they are many, a second AND gives those that surely pass, by popcount.
+
+Time: m 2^(n-t) bitset loads. Memory: under a megabyte of tables at the usual m.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csbp import kernels
+from csbp.exact.native import NativeSolver, piece_count
+from csbp.exact.odds import pass_chances, power_of_two, row_norms
+from csbp.kernels.sink import Sink
+from csbp.model.bands import Bands
+from csbp.model.control import Control
+from csbp.model.presolve import Problem
+from csbp.model.solver import Piece
+
+TABLE_BYTES = 2**20  # the rarely used levels aside, the tables stay in a second-level cache
+MAX_TABLED_ROWS = 1024
+# Nanoseconds for one head and one row's bitset, and for one candidate and eight rows.
+BITSET_COST = {"avx512": 2.3, "avx2": 2.3, "portable": 2.0}
+CANDIDATE_COST = {"avx512": 0.5, "avx2": 0.8, "portable": 2.0}
+LISTING_COST = 6.0
+
+
+@dataclass
+class Layout:
+    """What the kernel builds its tables from. Rows run from the tightest."""
+
+    matrix: NDArray[np.int32]
+    bounds: NDArray[np.int32]
+    order: NDArray[np.int32]
+    levels: int
+    level_zero: NDArray[np.int32]
+    spreads: NDArray[np.int32]  # how far the head sums of one level can differ
+    tabled_rows: int
+    first_exit: int  # the number of rows after which a head is likely to have no tail left
+    bulk: bool
+    bulk_is_exact: bool
+
+
+class Gray(NativeSolver):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.tail = int(kernels.load("gray").TAIL_COLUMNS)
+        self.heads = power_of_two(max(0, problem.n - self.tail))
+        chances = pass_chances(problem.bands)
+        self.rows = np.argsort(chances, kind="stable")
+        self.tails_left = 2.0**self.tail * np.cumprod(chances[self.rows])
+        self.tabled_rows = min(self._rows_to_leave(1e-3), MAX_TABLED_ROWS)
+        self.first_exit = self._rows_to_leave(0.5)
+        self.bulk = self.tabled_rows == problem.m and self.tails_left[-1] > 0.7 * problem.m
+        fitting = (TABLE_BYTES * 8 >> self.tail) // (self.tabled_rows * (1 + self.bulk))
+        self.levels = int(max(8, min(max(fitting, 48), 2 * self.heads**0.5)))
+        # The shortest columns go to the tail, so that the head alone says the most.
+        unit_rows = problem.bands.matrix / row_norms(problem.bands)[:, None]
+        self.order = np.argsort(np.square(unit_rows).sum(axis=0), kind="stable").astype(np.int32)
+
+    def _rows_to_leave(self, tails: float) -> int:
+        return min(self.problem.m, 1 + int(np.count_nonzero(self.tails_left > tails)))
+
+    def seconds(self, listing: bool, control: Control) -> float:
+        build, m = kernels.current_build(), self.problem.m
+        rows = min(self.tabled_rows, self.first_exit + 3)
+        solutions, doubled = self.tails_left[self.tabled_rows - 1], self.bulk and not listing
+        in_doubt = solutions * np.expm1(min(5, 3.5 * self.tabled_rows / self.levels))
+        candidates = in_doubt + (0 if doubled else solutions)
+        head = 8 + BITSET_COST[build] * rows * (1 + doubled) + LISTING_COST * solutions * listing
+        head += candidates * (1 + CANDIDATE_COST[build] * m / 8)
+        return float(1e-9 * (self.heads * head + 100 * self.levels * self.tabled_rows + 400 * m))
+
+    def pieces(self, threads: int, control: Control) -> list[Piece]:
+        wanted = piece_count(self.seconds(False, control), threads)
+        _ = self.tables  # built once, before the threads share them
+        return self.pieces_on(self.order[self.tail :][: (wanted - 1).bit_length()])
+
+    def run(self, piece: Piece, sink: Sink) -> None:
+        kernels.load("gray").Walk(self.tables, piece.signs, sink).run()
+
+    @cached_property
+    def tables(self) -> Any:
+        return kernels.load("gray").Tables(self._layout(self.problem.bands.select(self.rows)))
+
+    def _layout(self, bands: Bands) -> Layout:
+        """Scale each row so that the head sums that matter span the levels."""
+        level_width = 1 << kernels.load("gray").LEVEL_SHIFT
+        head = bands.matrix[:, self.order[self.tail :]].astype(np.float64)
+        tail = bands.matrix[:, self.order[: self.tail]].astype(np.float64)
+        head_reach, tail_reach = np.abs(head).sum(axis=1), np.abs(tail).sum(axis=1)
+        reach = head_reach + tail_reach
+        low = np.maximum(bands.lower - tail_reach, -head_reach)
+        high = np.minimum(bands.upper + tail_reach, head_reach)
+        # A small integer row gets a level for each sum that it can have, and loses nothing.
+        one_sum = bands.exact_rows & (high - low < 2 * self.levels) & (reach < 2**13)
+
+        head_spread = np.minimum(3.2 * np.sqrt(np.square(head).sum(axis=1)), head_reach)
+        tail_spread = np.minimum(2.8 * np.sqrt(np.square(tail).sum(axis=1)), tail_reach)
+        first = np.where(bands.lower > -reach, bands.lower, bands.upper) - tail_spread
+        last = np.where(bands.upper < reach, bands.upper, bands.lower) + tail_spread
+        first, last = np.maximum(first, -head_spread), np.minimum(last, head_spread)
+        factors = self.levels * level_width / np.maximum(last - first, 1)
+        factors = np.minimum(factors, 2.0**28 / np.maximum(reach, 1))
+        factors = np.where(one_sum, level_width / 2, np.where(factors > 8, factors // 1, factors))
+        scaled = bands.scaled(factors)
+        level_zero = np.where(one_sum, low, np.minimum(first, head_reach)) * factors
+        exact = bool(one_sum.all()) and self.tabled_rows == self.problem.m
+        return Layout(
+            scaled.matrix.astype(np.int32),
+            scaled.bounds.astype(np.int32),
+            np.append(self.order, [-1] * (self.tail - len(self.order))).astype(np.int32),
+            self.levels,
+            level_zero.astype(np.int32),
+            np.where(one_sum, 0, level_width - 1).astype(np.int32),
+            self.tabled_rows,
+            self.first_exit,
+            bulk=self.bulk or exact,
+            bulk_is_exact=exact,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Gray, (self.problem,)  # another machine builds tables for its own processor

@@ -1,0 +1,119 @@
+"""The mean of each sign over the solutions, under an optional field."""
+
+import math
+import threading
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from csbp.exact.counting import count_plan
+from csbp.exact.dp import DynamicProgram
+from csbp.exact.finding import first_solution
+from csbp.exact.octets import OCTET_SIGNS, octet_sums, octet_tables
+from csbp.exact.odds import power_of_two
+from csbp.exact.planner import Options, Plan, Request
+from csbp.exact.visiting import visit
+from csbp.model.control import Control
+from csbp.model.instance import Instance
+from csbp.model.numbers import as_numbers
+from csbp.model.signs import Packed, to_octets
+
+Floats = NDArray[np.float64]
+VISIT_SECONDS = 4e-8
+NO_SOLUTIONS = "the instance has no solutions, so it has no marginals"
+
+
+def marginals(
+    instance: Instance, field: ArrayLike | None = None, **options: Unpack[Options]
+) -> Floats:
+    """E[x_i] when each solution has weight exp(field . x). The options are `count`'s.
+
+    Every solution is accounted for, and only the floating-point sums are rounded.
+
+    >>> marginals(csbp.Instance([[2, 1, 1]], 0, 9))
+    array([0.6, 0.2, 0.2])
+    """
+    request = Request.of(**options)
+    with request.control as control:
+        plan = request.draft(instance)
+        problem, tilt = plan.problem, _checked_field(field, instance.n)
+        free, tilt[problem.free_columns] = np.tanh(tilt[problem.free_columns]), 0
+        visiting = VISIT_SECONDS * power_of_two(plan.log2_solutions() - len(free))
+        if problem.mirrored and not tilt.any():
+            request.refuse_if_endless(plan, len(free))
+            if first_solution(request.draft(instance, listing=True), control) is None:
+                raise ValueError(NO_SOLUTIONS)
+            means = np.zeros(instance.n)
+        elif isinstance(plan.solver, DynamicProgram):
+            means = _by_tables(plan.solver, tilt, control)
+        elif not tilt.any() and instance.n * (plan.seconds or math.inf) < visiting:
+            means = _by_counts(plan, request)
+        else:
+            request.refuse_seconds(visiting)
+            means = _by_visits(request.plan(instance, listing=True), tilt, control)
+    means[problem.free_columns] = free
+    return means
+
+
+def _checked_field(field: ArrayLike | None, n: int) -> Floats:
+    values = as_numbers(0.0 if field is None else field, "field").astype(np.float64)
+    if values.shape not in ((), (n,)):
+        raise ValueError(f"field must have one entry or {n}, but has shape {values.shape}")
+    if not (np.abs(values) < 1e300 / max(n, 1)).all():
+        raise ValueError("field has an infinite entry, or one too large to sum")
+    return np.broadcast_to(values, n).copy()
+
+
+def _by_visits(plan: Plan, field: Floats, control: Control) -> Floats:
+    energies = octet_tables(field[:, None])
+    weights = np.zeros(energies.shape[:2])  # of each value of each octet, over exp(top)
+    top, lock = -math.inf, threading.Lock()
+
+    def add(batch: Packed) -> None:
+        nonlocal top, weights
+        octets = to_octets(batch, len(field))
+        energy = octet_sums(energies, octets)[:, 0]
+        peak = energy.max()
+        weight = np.exp(energy - peak)
+        sums = np.array([np.bincount(values, weight, 256) for values in octets.T]).reshape(-1, 256)
+        with lock:
+            new_top = max(top, peak)
+            weights = weights * math.exp(top - new_top) + sums * math.exp(peak - new_top)
+            top = new_top
+
+    plan.tune(control)
+    visit(plan, add, control, with_free=False)
+    if top == -math.inf:
+        raise ValueError(NO_SOLUTIONS)
+    means: Floats = (weights @ OCTET_SIGNS / weights.sum(axis=1, keepdims=True)).ravel()
+    return means[: len(field)]
+
+
+def _by_counts(plan: Plan, request: Request) -> Floats:
+    """One count for each sign, where that is quicker than visiting the solutions."""
+    instance, n = plan.problem.instance, plan.problem.instance.n
+    request.refuse_seconds(n * (plan.seconds or 0) / 2)
+    total = count_plan(plan, request.control.part(0, 1 / (n + 1)))
+    if total == 0:
+        raise ValueError(NO_SOLUTIONS)
+    means = np.zeros(n)
+    for i, fixed in enumerate(np.eye(n, dtype=np.int8)):
+        control = request.control.part((i + 1) / (n + 1), (i + 2) / (n + 1))
+        means[i] = (2 * count_plan(request.draft(instance, fixed), control) - total) / total
+    return means
+
+
+def _by_tables(solver: DynamicProgram, field: Floats, control: Control) -> Floats:
+    problem = solver.problem
+    log_weights, halves = [], []
+    for mirror in (1, -1)[: 1 + problem.mirrored]:
+        log_weight, means = solver.marginals(mirror * field[problem.columns], control)
+        half = problem.fixed.astype(np.float64)
+        half[problem.columns] = means
+        log_weights.append(log_weight + mirror * field @ problem.fixed)
+        halves.append(mirror * half)
+    if max(log_weights) == -math.inf:
+        raise ValueError(NO_SOLUTIONS)
+    shares = np.exp(np.array(log_weights) - max(log_weights))
+    return np.asarray(np.average(halves, axis=0, weights=shares))

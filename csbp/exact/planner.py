@@ -1,0 +1,149 @@
+"""Choosing a solver for an instance, and refusing work that would not end."""
+
+import math
+from dataclasses import dataclass
+from typing import Self, TypedDict
+
+from csbp import registry
+from csbp.exact.odds import log2_solutions
+from csbp.model.control import BeyondReach, Control, Progress, duration
+from csbp.model.instance import Instance
+from csbp.model.presolve import Problem, presolve
+from csbp.model.signs import Signs
+from csbp.model.solver import ExactSolver, Piece
+
+MAX_ENTRIES = 2**24
+LONGEST_JOB = 30 * 86_400  # seconds
+QUICK_JOB = 1.5e-3  # below this, comparing engines or starting threads costs more than it saves
+
+
+class Options(TypedDict, total=False):
+    """What every exact question takes; `csbp.count` describes them."""
+
+    solver: str
+    threads: int | None
+    time_limit: float | None
+    progress: Progress
+    force: bool
+
+
+@dataclass
+class Plan:
+    problem: Problem
+    name: str
+    solver: ExactSolver | None  # None if the presolve settled the problem
+    seconds: float | None  # on one core; None if the solver cannot tell
+
+    def log2_solutions(self) -> float:
+        """A rough guess at log2 of the count."""
+        if self.problem.infeasible:
+            return -math.inf
+        return log2_solutions(self.problem.bands) + self.problem.multiplicity.bit_length() - 1
+
+    def share_needed(self, log2_wanted: float) -> float:
+        """The share of the search that should turn up that many solutions."""
+        if log2_wanted == math.inf:
+            return 1.0
+        return max(1e-300, 2.0 ** min(0, log2_wanted - self.log2_solutions()))
+
+    def tune(self, control: Control, log2_wanted: float = math.inf) -> None:
+        if self.solver is not None and self.seconds is not None and self.seconds > QUICK_JOB:
+            seconds = min(self.seconds * self.share_needed(log2_wanted), control.remaining())
+            self.solver.tune(seconds, control)
+
+    def pieces(self, control: Control) -> list[Piece]:
+        assert self.solver is not None
+        quick = self.seconds is not None and self.seconds < QUICK_JOB
+        return self.solver.pieces(1 if quick else control.threads, control)
+
+
+@dataclass
+class Request:
+    """The options of one question, which may take many plans to answer."""
+
+    solver: str
+    control: Control
+    force: bool
+
+    @classmethod
+    def of(
+        cls,
+        solver: str = "auto",
+        threads: int | None = None,
+        time_limit: float | None = None,
+        progress: Progress = None,
+        force: bool = False,
+    ) -> Self:
+        if solver != "auto" and registry.lookup(solver).guarantee is None:
+            raise ValueError(f"the solver {solver} only searches; it cannot give exact answers")
+        return cls(solver, Control(threads, time_limit, progress), force)
+
+    def plan(self, instance: Instance, fixed: Signs | None = None, listing: bool = False) -> Plan:
+        """Presolve, pick a solver, and refuse if the job is beyond reach and has no limit."""
+        plan = self.draft(instance, fixed, listing)
+        self.refuse_if_endless(plan)
+        return plan
+
+    def draft(self, instance: Instance, fixed: Signs | None = None, listing: bool = False) -> Plan:
+        """A plan, however long it would take."""
+        check_instance(instance)
+        problem = presolve(instance, fixed)
+        if problem.infeasible or problem.n == 0:
+            return Plan(problem, "presolve", None, 0.0)
+        if self.solver == "auto":
+            return _fastest(problem, listing, self.control)
+        solver = registry.lookup(self.solver).call(problem)
+        return Plan(problem, self.solver, solver, solver.seconds(listing, self.control))
+
+    def _may_refuse(self) -> bool:
+        return not self.force and self.control.time_limit == math.inf
+
+    def refuse_if_endless(self, plan: Plan, log2_wanted: float = math.inf) -> None:
+        """Refuse the plan, or as much of it as should find that many solutions."""
+        if plan.seconds is None and self._may_refuse():
+            # General solvers give no estimate, and are slower than the engines on random rows.
+            plan = _fastest(plan.problem, False, self.control)
+        self.refuse_seconds(min(plan.seconds or 0, 1e300) * plan.share_needed(log2_wanted))
+
+    def refuse_seconds(self, seconds: float) -> None:
+        threads = self.control.threads
+        if self._may_refuse() and seconds / threads > LONGEST_JOB:
+            time = f"about {duration(seconds / threads)}" if seconds < 1e280 else "over 1e270 years"
+            raise BeyondReach(
+                f"this would take {time} on {threads} thread{'s' * (threads > 1)}; "
+                "to start anyway, set a time limit or force=True (--force)"
+            )
+
+
+def check_instance(instance: object) -> None:
+    if not isinstance(instance, Instance):
+        raise ValueError(
+            f"expected a csbp.Instance, not {type(instance).__name__}; "
+            "for a matrix G, use csbp.Instance.symmetric(G, kappa)"
+        )
+    if instance.matrix.size > MAX_ENTRIES:
+        raise BeyondReach(f"exact solvers take at most {MAX_ENTRIES:,} entries, not {instance}")
+
+
+def _fastest(problem: Problem, listing: bool, control: Control) -> Plan:
+    best, least = None, math.inf
+    for name in registry.ENGINES:
+        try:
+            solver = registry.lookup(name).call(problem)
+        except BeyondReach:
+            continue
+        seconds = solver.seconds(listing, control)
+        if best is None or seconds < least:
+            best, least = Plan(problem, name, solver, seconds), seconds
+        if least < QUICK_JOB:
+            break
+    assert best is not None  # gray takes every problem
+    return best
+
+
+def estimated_seconds(instance: Instance, control: Control) -> float:
+    """The time that the best engine would take on one core to search the whole instance."""
+    try:
+        return Request("auto", control, True).draft(instance).seconds or 0.0
+    except BeyondReach:
+        return math.inf

@@ -1,0 +1,16 @@
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+def sorted_sums(entries: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
+def count_below(
+    left: NDArray[np.int64], right: NDArray[np.int64], bound: int
+) -> NDArray[np.int32]: ...
+def count_in_three(points: NDArray[np.int32], boxes: NDArray[np.int32]) -> int: ...
+
+class RankSet:
+    def __init__(self, size: int) -> None: ...
+    def sweep(
+        self, points: NDArray[np.int32], boxes: NDArray[np.int32], check: Callable[[], None]
+    ) -> int: ...
