@@ -38,7 +38,7 @@ class Adapter(ExactSolver):
 
         child.run(self.name, _send_candidates, (bands, enumerator), receive, control)
 
-    def seconds(self, listing: bool) -> float | None:
+    def seconds(self, listing: bool, control: Control) -> float | None:
         """Nobody can foresee a general solver's search, but visiting each solution has a floor."""
         floor = _SECONDS_A_SOLUTION * 2 ** min(self.log2_expected_count(), 1000)
         return floor if floor > 3600 else None

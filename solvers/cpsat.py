@@ -1,7 +1,8 @@
 """OR-Tools CP-SAT: one worker enumerates each piece, and a portfolio of settings finds."""
 
-import itertools
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,23 +17,25 @@ from csbp.model.solver import Emit, Piece
 
 from . import child
 from .adapter import WIDEST, Adapter, completed
-from .rows import Row, rows_of_bands
+from .rows import Row, parity_cases, rows_of_bands
 from .worker import Send
 
 if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, CpSolver, CpSolverSolutionCallback
 
 _NO_PRESOLVE = "cp_model_presolve:false symmetry_level:0 cp_model_probing_level:0"
+_NO_LP = f"{_NO_PRESOLVE} linearization_level:0 subsolvers:'no_lp'"
 SETTINGS = {
     "default": "",
-    "clauses": f"{_NO_PRESOLVE} linearization_level:0",
-    "resolution": f"{_NO_PRESOLVE} linearization_level:0 use_pb_resolution:true",
+    "clauses": _NO_LP,
+    "resolution": f"{_NO_LP} use_pb_resolution:true",
     "local": f"{_NO_PRESOLVE} use_ls_only:true"
     " feasibility_jump_decay:0.999 feasibility_jump_restart_factor:100",
 }
 _PROOF_REACH = 40  # on random rows, complete search seldom ends past this n
 _SMALL_WEIGHT = 8  # up to here, pseudo-Boolean resolution learns more than clauses do
 _DIGITS = bytes.maketrans(b"\0\1", b"01")
+_PROVED_NONE = b"none"
 
 
 class CpSat(Adapter):
@@ -41,61 +44,86 @@ class CpSat(Adapter):
     def __init__(self, problem: Problem, *, setting: str = "auto") -> None:
         super().__init__(problem)
         self.setting = one_of(setting, "cpsat setting", ["auto", *SETTINGS])
+        small = np.abs(problem.bands.matrix).max() <= _SMALL_WEIGHT
+        self.prover = setting if setting != "auto" else "resolution" if small else "clauses"
 
     def visit(self, piece: Piece, emit: Emit, control: Control) -> None:
-        if self.setting == "local":
-            raise BeyondReach(
-                "cpsat:setting=local cannot count, list, or search past an x that only rounding "
-                "lets in"
-            )
+        if self.prover == "local":
+            raise BeyondReach("cpsat:setting=local can find a solution, but cannot count or list")
         bands = self.problem.bands.fix(piece.signs).narrowed_to(WIDEST)
-        setting = self.setting
-        if setting == "auto":
-            small = np.abs(bands.matrix).max(initial=0) <= _SMALL_WEIGHT
-            setting = "resolution" if small else "clauses"
-        if setting == "resolution":
-            self._visit_by_resolution(bands, piece, emit, control)
+        if self.prover == "resolution":
+            # Resolution sometimes aborts CP-SAT. Another search then adds what that one missed.
+            unseen = _Unseen(emit)
+            for order in ("IN_ORDER", "IN_REVERSE_ORDER"):
+                parameters = f"{SETTINGS['resolution']} preferred_variable_order:{order}"
+                with suppress(child.Crashed):
+                    enumerator = partial(_send_all, parameters)
+                    return self.visit_with(enumerator, bands, piece, unseen.next_search(), control)
+            emit, parameters = unseen.next_search(), SETTINGS["clauses"]
         else:
-            self.visit_with(partial(_send_all, SETTINGS[setting]), bands, piece, emit, control)
-
-    def _visit_by_resolution(
-        self, bands: Bands, piece: Piece, emit: Emit, control: Control
-    ) -> None:
-        """Resolution sometimes aborts CP-SAT. Then search again, and skip what was emitted."""
-        emitted: list[Packed] = []
-        seen: set[bytes] = set()
-
-        def emit_new(batch: Packed) -> None:
-            if seen:
-                batch = batch[[x.tobytes() not in seen for x in batch]]
-            if len(batch):
-                emitted.append(batch.copy())
-                emit(batch)
-
-        for order in ("IN_ORDER", "IN_REVERSE_ORDER"):
-            parameters = f"{SETTINGS['resolution']} preferred_variable_order:{order}"
-            try:
-                return self.visit_with(
-                    partial(_send_all, parameters), bands, piece, emit_new, control
-                )
-            except child.Crashed:
-                seen = {x.tobytes() for batch in emitted for x in batch}
-        return self.visit_with(
-            partial(_send_all, SETTINGS["clauses"]), bands, piece, emit_new, control
-        )
+            parameters = SETTINGS[self.prover]
+        return self.visit_with(partial(_send_all, parameters), bands, piece, emit, control)
 
     def find(self, control: Control, rng: np.random.Generator) -> Signs | None:
-        if self.setting in ("clauses", "resolution"):
-            return super().find(control, rng)  # these gain more from pieces than from workers
-        lines: list[bytes] = []
-        arguments = self.problem.bands, self.setting, control.threads, int(rng.integers(2**30))
-        child.run(self.name, _send_one, arguments, lines.extend, control)
-        if not lines:
-            return None
-        x = completed(lines, np.zeros(self.problem.n, dtype=np.int8))
-        if self.problem.contains(x)[0]:
-            return x[0, :]
-        return super().find(control, rng)  # rounding let a near miss in, and more may follow
+        bands, unset = self.problem.bands.narrowed_to(WIDEST), np.zeros(self.problem.n, np.int8)
+        near_misses: list[bytes] = []  # those that only rounding let in
+        turns = self._turns()
+        setting, budget = next(turns)
+        while True:
+            limits = (
+                f"num_workers:{control.threads} random_seed:{rng.integers(2**31)} "
+                f"max_deterministic_time:{budget}"
+            )
+            lines: list[bytes] = []
+            try:
+                arguments = bands, near_misses, setting, limits
+                child.run(self.name, _send_one, arguments, lines.extend, control)
+            except child.Crashed:
+                if (self.setting, setting) != ("auto", "resolution"):
+                    raise
+            if not lines:
+                setting, budget = next(turns)
+            elif lines == [_PROVED_NONE]:
+                return None
+            elif self.problem.contains(x := completed(lines, unset))[0]:
+                return x[0, :]
+            else:
+                near_misses += lines
+
+    def _turns(self) -> Iterator[tuple[str, float]]:
+        """Settings in turn, with growing budgets on CP-SAT's own reproducible clock.
+
+        Local search finds, the prover settles few signs, and the default's presolve and LP settle
+        what is plainly contradictory at any size.
+        """
+        while self.setting != "auto":
+            yield self.setting, math.inf
+        few = self.problem.n <= _PROOF_REACH
+        budget = max(0.5, self.problem.bands.matrix.size / 20_000)
+        while True:
+            yield "local", budget * (0.1 if few else 1)
+            yield "default", budget * 0.03
+            yield self.prover, budget * (1 if few else 0.03)
+            budget *= 4
+
+
+class _Unseen:
+    """Passes on each solution once, though several searches of one piece report it."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._batches: list[Packed] = []
+
+    def next_search(self) -> Emit:
+        seen = {x.tobytes() for batch in self._batches for x in batch}
+
+        def emit(batch: Packed) -> None:
+            new = batch[[x.tobytes() not in seen for x in batch]] if seen else batch
+            if len(new):
+                self._batches.append(new.copy())
+                self._emit(new)
+
+        return emit
 
 
 def _send_all(parameters: str, rows: list[Row], n: int, send: Send) -> None:
@@ -112,37 +140,28 @@ def _send_all(parameters: str, rows: list[Row], n: int, send: Send) -> None:
         raise RuntimeError(f"the enumeration ended early, with status {status}")
 
 
-def _send_one(send: Send, bands: Bands, setting: str, threads: int, seed: int) -> None:
-    rows = rows_of_bands(bands.narrowed_to(WIDEST))
+def _send_one(send: Send, bands: Bands, excluded: list[bytes], setting: str, limits: str) -> None:
+    """Sends an x, or that there is none, or nothing if the budget ran out."""
+    rows, n = rows_of_bands(bands), bands.matrix.shape[1]
     if rows is None:
-        return
-    model = _model(rows, bands.matrix.shape[1])
-    turns = _portfolio(bands) if setting == "auto" else itertools.repeat(SETTINGS[setting])
-    for turn, parameters in enumerate(turns):
-        status, solver = _solve(
-            model, f"{parameters} num_workers:{threads} random_seed:{seed + turn}"
-        )
+        cases = []
+    elif setting in ("clauses", "resolution"):
+        cases = [case for _, case in parity_cases(rows, n)]
+    else:
+        cases = [rows]
+    proved = True
+    for case in cases:
+        model = _model(case, n)
+        for x in excluded:
+            differs = [~i if digit == ord("1") else i for i, digit in enumerate(x)]
+            model.proto.constraints.add().bool_or.literals.extend(differs)
+        status, solver = _solve(model, f"{SETTINGS[setting]} {limits}")
         if status in ("OPTIMAL", "FEASIBLE"):
             send(bytes(solver.response_proto.solution).translate(_DIGITS))
-        if status != "UNKNOWN":
             return
-
-
-def _portfolio(bands: Bands) -> Iterator[str]:
-    """Settings in turn, with growing budgets of CP-SAT's own reproducible clock.
-
-    Local search finds, clause learning proves on few signs, and the default's presolve and LP
-    prove what is plainly contradictory at any size.
-    """
-    if bands.matrix.shape[1] <= _PROOF_REACH:
-        shares = {"local": 0.1, "default": 0.02, "clauses": 1}
-    else:
-        shares = {"local": 1, "default": 0.05, "clauses": 0.05}
-    budget = max(0.5, bands.matrix.size / 20_000)
-    while True:
-        for setting, share in shares.items():
-            yield f"{SETTINGS[setting]} max_deterministic_time:{share * budget}"
-        budget *= 4
+        proved &= status == "INFEASIBLE"
+    if proved:
+        send(_PROVED_NONE)
 
 
 def _model(rows: list[Row], n: int) -> "CpModel":

@@ -32,8 +32,8 @@ class Ganak(Adapter):
         if not find_spec("pyganak"):
             raise ImportError("the solver ganak needs pyganak: pip install 'csbp[ganak]'")
 
-    def seconds(self, listing: bool) -> float | None:
-        return super().seconds(listing) if listing else None
+    def seconds(self, listing: bool, control: Control) -> float | None:
+        return super().seconds(listing, control) if listing else None
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
         """Few, because each piece starts with an empty cache."""
