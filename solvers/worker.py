@@ -18,9 +18,9 @@ def serve() -> None:
     # Ctrl-C at a terminal reaches the whole process group, but is the parent's to answer.
     signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT})
     _die_with_parent()
-    _limit_memory()
-    from csbp.model.control import BeyondReach
+    from csbp.model.control import BeyondReach, usable_memory  # its threads inherit the mask
 
+    _limit_memory(usable_memory())
     with open(int(sys.argv[1]), "rb") as requests, open(int(sys.argv[2]), "wb") as replies:
 
         def send(line: bytes) -> None:
@@ -52,10 +52,9 @@ def _die_with_parent() -> None:
         sys.exit()
 
 
-def _limit_memory() -> None:
-    """A back end that outgrows half of the machine fails before the machine does."""
-    half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+def _limit_memory(most: int) -> None:
+    """A back end that outgrows its share fails before the machine does, and dumps no core."""
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if soft == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_DATA, (half, hard))
+        resource.setrlimit(resource.RLIMIT_DATA, (max(most, 2**31), hard))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
