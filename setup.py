@@ -10,6 +10,7 @@ from setuptools import Extension, find_packages, setup
 KERNELS = Path("csbp/kernels")
 CHECKED = os.environ.get("CSBP_CHECKED") == "1"  # bounds checks, for testing the kernels
 
+COMMON = ["-O3", "-g0", "-fno-strict-aliasing", "-fno-wrapv"]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vnni")]
 BUILDS = {"portable": ["-DCSBP_PORTABLE"]}
@@ -24,7 +25,6 @@ def extensions(folder: Path, suffix: str, flags: list[str]) -> list[Extension]:
             [str(source)],
             include_dirs=[str(KERNELS)],
             depends=["setup.py", *map(str, KERNELS.glob("*.h"))],
-            extra_compile_args=["-O3", "-g0", "-fno-strict-aliasing", *flags],
         )
         for source in sorted(folder.glob("*.pyx"))
     ]
@@ -37,7 +37,11 @@ def extensions(folder: Path, suffix: str, flags: list[str]) -> list[Extension]:
         "auto_pickle": False,
     }
     build_dir = f"build/{'checked' if CHECKED else 'cython'}{suffix}"
-    return cythonize(modules, build_dir=build_dir, compiler_directives=directives, quiet=True)
+    modules = cythonize(modules, build_dir=build_dir, compiler_directives=directives, quiet=True)
+    # Added last, because cythonize carries a source's flags over from one build to the next.
+    for module in modules:
+        module.extra_compile_args = [*module.extra_compile_args, *COMMON, *flags]
+    return modules
 
 
 modules = extensions(KERNELS, "", BUILDS["portable"])

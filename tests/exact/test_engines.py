@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import csbp
+from csbp import kernels
 from csbp.exact import branch, dp, meet, meet_ranges
 from oracle import KNOWN_COUNTS, awkward_instance, brute_force
 
@@ -119,3 +120,7 @@ def test_oeis_terms():
     assert csbp.count(csbp.Instance([k], 0, 0), solver="meet") == 5830034720
     assert csbp.count(csbp.Instance([k[:35]], -1, 1)) == 221653776  # A063867
     assert csbp.count(csbp.Instance([k, k**0], 0, 0)) == 1470597342  # A063074
+
+
+def test_each_build_has_its_own_width(build):
+    assert kernels.load("branch").VECTOR_LANES == {"avx512": 16, "avx2": 8, "portable": 4}[build]
