@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ortools.sat.python.cp_model import CpModel, CpSolver, CpSolverSolutionCallback
 
 _NO_PRESOLVE = "cp_model_presolve:false symmetry_level:0 cp_model_probing_level:0"
-_NO_LP = f"{_NO_PRESOLVE} linearization_level:0 subsolvers:'no_lp'"
+_NO_LP = f"{_NO_PRESOLVE} linearization_level:0"
 SETTINGS = {
     "default": "",
     "clauses": _NO_LP,
@@ -147,6 +147,7 @@ def _send_one(send: Send, bands: Bands, excluded: list[bytes], setting: str, lim
         cases = []
     elif setting in ("clauses", "resolution"):
         cases = [case for _, case in parity_cases(rows, n)]
+        limits += " subsolvers:'no_lp'"  # else several workers would bring the LP back
     else:
         cases = [rows]
     proved = True

@@ -57,7 +57,7 @@ _PYSAT_SIZES: dict[str, Callable[[Row], int]] = {
     "watchdog": _digits_size,  # Bailleux, Boufkhad and Roussel 2009
     "mixedradix": _digits_size,  # Zha, Koshimura and Fujita 2019
     "seqcounter": lambda row: 3 * len(row.weights) * row.total,  # Sinz 2005; Hölldobler et al. 2012
-    "totalizer": lambda row: _sums(row) ** 2 // 2,  # Bailleux and Boufkhad 2003; Joshi et al. 2015
+    "totalizer": lambda row: _sums(row) ** 2,  # Bailleux and Boufkhad 2003; Joshi et al. 2015
     "sortnetwrk": _network_size,  # Batcher 1968; Eén and Sörensson 2006
     "cardnetwrk": _network_size,  # Asín, Nieuwenhuis, Oliveras and Rodríguez-Carbonell 2009
     "mtotalizer": _digits_size,  # Ogawa, Liu, Hasegawa, Koshimura and Fujita 2013
