@@ -31,7 +31,8 @@ def nnls_gram(H):
 def against_nnls(n: int, alpha: float, bias: float, seed: int) -> Row:
     H, labels = spherical.random_patterns(n, alpha=alpha, bias=bias, seed=seed)
     H *= labels[:, None]
-    seconds, (kappa, _) = timed(partial(spherical.max_margin, H, progress=False))
+    ours = [timed(partial(spherical.max_margin, H, progress=False)) for _ in range(2)]
+    seconds, (kappa, _) = min(ours, key=lambda run: run[0])  # nnls also gets two runs or more
     runs = []
     for form in [nnls_lifted, nnls_gram] if len(H) <= n else [nnls_lifted]:
         for threads in (1, None):

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     labels.add_argument("--label-column", choices=("first", "last"), help="labels within the file")
     labels.add_argument("--memory", action="store_true", help="store the patterns; test recall")
     one.add_argument("--noise", type=float, nargs="+", help="shares of signs flipped, for --memory")
-    one.add_argument("--restarts", type=int, help="of the local search (default 4)")
+    one.add_argument("--restarts", type=int, help="of the local search (default 4, if undecided)")
     one.add_argument("--time-limit", type=float, metavar="SECONDS")
     add_experiment_options(parser)
     add_file_options(parser, bounds=False)

@@ -128,7 +128,7 @@ def _point(
     quantity: str, n: int, m: int | None, kappa: float | None, bias: float, disorder: str | None
 ) -> Row:
     if quantity == "capacity":
-        patterns_to_draw(n, kappa or 0.0, bias)  # refuses a size past the limits before any work
+        patterns_to_draw(n, kappa or 0.0, bias, disorder)  # refuses a bad point before any work
     kind = disorder_for(bias, disorder)
     return {"quantity": quantity, "n": n, "m": m, "kappa": kappa, "bias": bias, "disorder": kind}
 

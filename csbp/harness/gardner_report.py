@@ -114,11 +114,12 @@ def _papers_figures(page: Page, capacities: Table, adjusted: Table) -> None:
     with page.figure("figure-1-capacity", caption) as (axes,):
         for index, ((bias, disorder), rows) in enumerate(ensembles.items()):
             _curve(axes, partial(spherical.capacity, bias=bias), span, bias, index)
-            axes.axvline(spherical.critical_margin(bias), color=series(index)["color"], ls=":")
+            critical = spherical.critical_margin(bias)
+            axes.axvline(critical, ymax=0.6, color=series(index)["color"], linestyle=":")
             _plot_capacities(axes, rows, index, _ensemble(bias, disorder))
         axes.plot([], [], **THEORY, label="formula: exact")
         axes.plot([], [], "--", **THEORY, label="formula: upper bound")
-        axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
+        axes.legend(loc="upper right")
         _log_alpha(axes, r"capacity $\alpha_c$")
     measured = _at_largest_n(adjusted) if adjusted else adjusted
     caption = (

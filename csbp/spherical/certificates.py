@@ -29,7 +29,11 @@ def balanced(H: Floats) -> tuple[Floats, Floats]:
 
 def separates(H: Floats, x: Floats) -> bool:
     """Whether H x > 0 beyond doubt."""
-    return bool((H @ x > (len(x) + 2) * EPS * (np.abs(H) @ np.abs(x))).all())
+    fields, rounding = H @ x, (len(x) + 2) * EPS
+    if fields.min(initial=1) <= 0:
+        return False
+    close = fields <= 2 * rounding * norm(x) * row_lengths(H)
+    return bool((fields[close] > rounding * (np.abs(H[close]) @ np.abs(x))).all())
 
 
 def reaches(H: Floats, x: Floats, kappa: float) -> bool:
@@ -61,4 +65,16 @@ def rules_out(H: Floats, weights: Floats, kappa: float) -> bool:
         return False
     terms, _ = balanced(weights[used, None] * H[used])
     rounding = 2 * (len(terms) + 4) * EPS * row_lengths(terms).sum()
-    return bool(svdvals(terms)[-1] > norm(terms.sum(axis=0)) + rounding)
+    return _stretches(terms, float(norm(terms.sum(axis=0)) + rounding))
+
+
+def _stretches(matrix: Floats, least: float) -> bool:
+    """Whether every singular value of a tall matrix is above `least`."""
+    products = matrix.T @ matrix
+    rounding = 2 * (sum(matrix.shape) + 4) * EPS * products.trace()
+    np.fill_diagonal(products, products.diagonal() - least**2 - rounding)
+    try:
+        np.linalg.cholesky(products)  # many times quicker than the SVD, but less sharp
+    except np.linalg.LinAlgError:
+        return bool(svdvals(matrix)[-1] > least)
+    return True

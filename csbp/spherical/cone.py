@@ -108,7 +108,7 @@ def _by_rounds(A: Floats, target: Floats, score: Floats, control: Control) -> tu
     band = max(round(_DOUBT * edge), 20)
     kept = order[: edge + band]
     sure = np.arange(len(kept)) < edge - band
-    products = gram(np.vstack([A[kept], target]), control)
+    products = gram(_with_target(A, kept, target), control)
     control.report(0.7)
     while True:
         support, factor = _support(products, sure, control)
@@ -126,7 +126,13 @@ def _by_rounds(A: Floats, target: Floats, score: Floats, control: Control) -> tu
         if missed:
             added = np.argsort(-pull)[: min(2 * missed + band // 4, 3 * band, m - len(kept))]
             kept, sure = np.append(kept, added), np.append(sure, np.zeros(len(added), dtype=bool))
-            products = gram(np.vstack([A[kept], target]), control, known=products[:-1, :-1])
+            products = gram(_with_target(A, kept, target), control, known=products[:-1, :-1])
+
+
+def _with_target(A: Floats, kept: Indices, target: Floats) -> Floats:
+    rows = A[np.append(kept, 0)]  # one copy, where stacking would make two
+    rows[-1] = target
+    return rows
 
 
 def _support(products: Floats, sure: NDArray[np.bool_], control: Control) -> tuple[Indices, Floats]:

@@ -19,6 +19,8 @@ from csbp.spherical.local import descend
 from csbp.spherical.margin import Margin, best_margin, unit
 from csbp.spherical.patterns import Floats, signed_rows
 
+_RESTARTS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Feasibility:
@@ -45,7 +47,7 @@ def feasibility(
     kappa: float,
     labels: ArrayLike | None = None,
     *,
-    restarts: int = 4,
+    restarts: int | None = None,
     seed: Seed = 0,
     threads: int | None = None,
     time_limit: float | None = None,
@@ -53,24 +55,27 @@ def feasibility(
 ) -> Feasibility:
     """Whether labels * (H x) >= kappa for some unit x.
 
-    At kappa < 0 a local search, with `restarts` random starts, finds an x or answers "unknown".
+    At kappa < 0 a local search finds an x or answers "unknown". It also finds xi, and gets
+    `restarts` more tries from random starts: by default 4 if the answer is open, and else none.
     At the time limit, the answer is whatever has been established by then.
 
     >>> [feasibility([[1, 0], [-1, 0]], kappa).status for kappa in (-0.1, 0, 0.1)]
     ['feasible', 'feasible', 'infeasible']
     """
     rows, kappa = signed_rows(H, labels), real_number(kappa, "kappa")
-    restarts, rng = whole_number(restarts, "restarts"), generator(seed)
-    evidence = _Evidence(rows, kappa)
+    tries = 1 + whole_number(_RESTARTS if restarts is None else restarts, "restarts")
+    rng, evidence = generator(seed), _Evidence(rows, kappa)
     with solving(rows, threads, time_limit, progress) as control, suppress(Incomplete):
         evidence.solve_convex(control.part(0, 0.5))
+        if restarts is None and evidence.weights is not None:
+            tries = 1
         start = evidence.closest
-        for attempt in range(restarts + 1):
+        for attempt in range(tries):
             if evidence.complete():
                 break
             evidence.consider(descend(rows, kappa, start, control))
             start = rng.standard_normal(len(start))
-            control.report(0.5 + (attempt + 1) / (restarts + 1) / 2)
+            control.report(0.5 + (attempt + 1) / tries / 2)
     return evidence.answer()
 
 
@@ -84,7 +89,9 @@ class _Evidence:
         self.weights: Floats | None = None
         self.closest = np.eye(1, H.shape[1])[0]
         self.xi, self.xi_lower = math.inf, -math.inf
-        self.consider(unit(total) if (total := H.sum(axis=0)).any() else self.closest)
+        self.consider(self.closest)  # which stores any patterns of signs if kappa <= -1
+        if (total := H.sum(axis=0)).any():
+            self.consider(unit(total))
 
     def solve_convex(self, control: Control) -> None:
         H, kappa = self.H, self.kappa
@@ -100,11 +107,11 @@ class _Evidence:
             self.weights = margin.weights
         elif margin.x is None:
             x, weights = _on_the_boundary(H, control)
-            if rules_out(H, weights, kappa):
-                self.weights = weights
-            elif x is not None and kappa == 0:
+            if x is not None and kappa == 0:
                 self.x = x
                 self.consider(x)
+            elif rules_out(H, weights, kappa):
+                self.weights = weights
         elif reaches(H, margin.x, kappa):  # kappa is within rounding of the best margin
             self.x = margin.x
 

@@ -13,7 +13,7 @@ from csbp.spherical.blas import solving
 from csbp.spherical.certificates import TIE
 from csbp.spherical.local import descend
 from csbp.spherical.margin import best_margin
-from csbp.spherical.patterns import Floats, check_rank, random_patterns, signed_rows
+from csbp.spherical.patterns import Floats, check_rank, disorder_for, random_patterns, signed_rows
 from csbp.spherical.theory import capacity, f_gar
 
 
@@ -91,7 +91,7 @@ def random_prefix(
     n: int, kappa: float, bias: float, disorder: str | None, seed: int, control: Control
 ) -> Prefix:
     """The longest prefix of the endless sequence of `random_patterns` with this seed."""
-    m = patterns_to_draw(n, kappa, bias)
+    m = patterns_to_draw(n, kappa, bias, disorder)
     while True:
         H, labels = random_patterns(n, m=m, bias=bias, disorder=disorder, seed=seed)
         rows = H * labels[:, None]
@@ -102,11 +102,14 @@ def random_prefix(
         m *= 2
 
 
-def patterns_to_draw(n: int, kappa: float, bias: float) -> int:
+def patterns_to_draw(n: int, kappa: float, bias: float, disorder: str | None) -> int:
     """Enough patterns to pass capacity nearly always. Refuses sizes past the limits."""
     expected = min(whole_number(n, "n", 1) * capacity(kappa, bias), 1e18)
-    if kappa < 0 and n <= kappa**2:
-        raise ValueError(f"kappa = {kappa:g} needs n above {kappa**2:g}, or most rows cannot fail")
+    if kappa <= -1 and disorder_for(bias, disorder) == "rademacher":
+        raise ValueError(
+            f"+-1 patterns have no capacity at kappa = {kappa:g}, since x = (1, 0, ..., 0) "
+            "stores them all: use the gaussian disorder"
+        )
     m = math.ceil(1.2 * expected + 6 * math.sqrt(expected)) + 4
     check_rank(m, n)
     return row_count(n, m=m)
