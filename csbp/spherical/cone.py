@@ -130,7 +130,7 @@ def _by_rounds(A: Floats, target: Floats, score: Floats, control: Control) -> tu
 
 
 def _with_target(A: Floats, kept: Indices, target: Floats) -> Floats:
-    rows = A[np.append(kept, 0)]  # one copy, where stacking would make two
+    rows: Floats = A[np.append(kept, 0)]  # one copy, where stacking would make two
     rows[-1] = target
     return rows
 
