@@ -32,13 +32,14 @@ def check_text_size(size: int) -> None:
 
 def read_text(file: BinaryIO, encoding: str | None = None) -> str:
     """The file's text, with each line ending in a plain newline."""
-    check_text_size(os.fstat(file.fileno()).st_size)
-    data = bytearray()
-    while chunk := file.read(2**24):  # a pipe has no size to check in advance
-        data += chunk
-        check_text_size(len(data))
+    size = os.fstat(file.fileno()).st_size
+    check_text_size(size)
+    chunks = []
+    while chunk := file.read(size or 2**20):  # a pipe has no size to check in advance
+        chunks.append(chunk)
+        check_text_size(sum(map(len, chunks)))
     try:
-        text: str = webencodings.decode(data, encoding or "utf-8")[0]
+        text: str = webencodings.decode(b"".join(chunks), encoding or "utf-8")[0]
     except LookupError:
         raise ValueError(f"unknown encoding {encoding!r}") from None
     if "\0" in text:
@@ -116,10 +117,12 @@ def find_delimiter(lines: Lines, decimal: str | None) -> str:
     if 2 * sum("\t" in line or ";" in line for line in inner) <= len(sample):
         candidates.append(SPACES)
 
-    def score(delimiter: str) -> tuple[int, bool]:
+    def score(delimiter: str) -> tuple[int, ...]:
         rows = [split_cells(line[:300], delimiter) for line in sample]
         numbers = [[is_number(cell) or is_grouped(cell) for cell in row] for row in rows]
-        return sum(map(sum, numbers)), all(len(row) > 1 and all(row) for row in numbers[-1:])
+        last = numbers[-1] if numbers else []  # the one least likely to be a title
+        divided = sum(len(row) > 1 for row in rows)
+        return sum(last), len(last) > 1 and all(last), sum(map(sum, numbers)), divided
 
     delimiter = max(candidates, key=score)
     if delimiter == "," and _may_be_one_column(sample, lines.texts[0]):

@@ -18,8 +18,8 @@ from csbp.formats.cells import (
     with_decimal_point,
 )
 from csbp.formats.contents import excerpt, option
-from csbp.formats.layout import Table
 from csbp.formats.lines import SPACES
+from csbp.formats.table import Table
 from csbp.model.control import Control
 from csbp.model.instance import check_size
 from csbp.model.numbers import Number, Numbers, is_infinite
@@ -171,7 +171,7 @@ class _Reader:
             )
         if row == 0 and is_word(cell):
             return f"; to leave the column out, name the others with {option('columns')}"
-        if len(cell.split()) > 1:
+        if " " in cell or "\t" in cell:
             return f"; if any whitespace separates cells, give {option('delimiter', SPACES)}"
         return ""
 

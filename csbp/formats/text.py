@@ -17,7 +17,7 @@ from csbp.formats.contents import (
     listing,
     option,
 )
-from csbp.formats.layout import Table, find_table, first_data_column
+from csbp.formats.headers import find_table
 from csbp.formats.lines import (
     SPACES,
     Lines,
@@ -27,6 +27,8 @@ from csbp.formats.lines import (
     split_cells,
     split_lines,
 )
+from csbp.formats.row_labels import first_data_column
+from csbp.formats.table import Table
 from csbp.formats.table_numbers import Selection, read_numbers
 from csbp.model.control import Control
 from csbp.model.ensembles import one_of
