@@ -5,6 +5,10 @@ With means a = tanh(h), each row's sum is taken to be normal given the other row
     V = G^2 (1 - a^2)        omega = G a - V g
     g = d/domega log P(omega + sqrt(V) Z is in the band)
     h = field + G^T g - a (G^2)^T dg/domega
+
+To find a solution, each step also reinforces h: it scales it up just enough to keep the mean of
+1 - a^2 on a schedule that falls to zero. A fixed rate of reinforcement would first stall at a = 0
+and then collapse too fast, at times that depend on the instance.
 """
 
 import numpy as np
@@ -14,10 +18,33 @@ from csbp import kernels
 from csbp.model.control import Control
 from csbp.model.instance import Instance
 from csbp.model.numbers import as_numbers
+from csbp.model.signs import Signs
+from csbp.search import local
+from csbp.search.attempts import Attempt, find_by
 from csbp.search.rows import quantise
 
 _PINNED = 1e12  # a field that no row can outweigh
 _TOLERANCE = 1e-4
+
+
+def find(instance: Instance, control: Control, rng: "np.random.Generator") -> Signs | None:
+    """Restart reinforced message passing, ever more slowly, until it gives a solution."""
+    return find_by(amp, instance, control, rng)
+
+
+def amp(attempt: Attempt) -> Signs | None:
+    """One descent from small random fields, with a short tabu search to mend the last rows."""
+    rows, rng = attempt.rows, attempt.rng
+    messages = kernels.load("finders").Messages(rows, 0.3 * rng.standard_normal(rows.n), 0)
+    schedule = np.linspace(1, 0, attempt.steps, dtype=np.float32) ** 2
+    damping = rng.uniform(0.55, 0.85)
+    for start in range(0, attempt.steps, attempt.stride):
+        attempt.tick()
+        if messages.polarise(schedule[start : start + attempt.stride], damping):
+            if (x := attempt.checked(messages)) is not None:
+                return x
+            break
+    return local.walk(attempt, messages.signs(), 2 * attempt.steps, rng.uniform(0.15, 0.45), 0.02)
 
 
 def marginals(instance: Instance, field: ArrayLike | None = None) -> NDArray[np.float64]:
@@ -29,11 +56,11 @@ def marginals(instance: Instance, field: ArrayLike | None = None) -> NDArray[np.
     >>> marginals(csbp.Instance([[1] * 20], 0, 0), [np.inf] + [0] * 19)[:3].round(2)
     array([ 1.  , -0.05, -0.05])
     """
-    tilt = as_numbers(np.zeros(instance.n) if field is None else field, "field")
-    if tilt.shape != (instance.n,):
-        raise ValueError(f"field must have {instance.n} entries, but has shape {tilt.shape}")
-    tilt = np.clip(tilt, -_PINNED, _PINNED).astype(np.float64)
-    means: NDArray[np.float64] = np.tanh(tilt)
+    given = as_numbers(np.zeros(instance.n) if field is None else field, "field")
+    if given.shape != (instance.n,):
+        raise ValueError(f"field must have {instance.n} entries, but has shape {given.shape}")
+    tilt: NDArray[np.float64] = np.clip(given, -_PINNED, _PINNED).astype(np.float64)
+    means = np.tanh(tilt)
     if not instance.matrix.size:
         return means
     rows = quantise(instance, Control())
@@ -41,7 +68,8 @@ def marginals(instance: Instance, field: ArrayLike | None = None) -> NDArray[np.
         messages = kernels.load("finders").Messages(rows, tilt, tilt)
         for _ in range(30):
             messages.relax(round(3 / damping), damping)
-            previous, means = means, np.tanh(messages.fields())
+            previous = means
+            means = np.tanh(np.asarray(messages.fields(), dtype=np.float64))
             if np.abs(means - previous).max() < _TOLERANCE:
                 return means
     return means

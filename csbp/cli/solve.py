@@ -1,0 +1,27 @@
+"""csbp solve: find one solution, or prove that there is none."""
+
+import argparse
+
+from csbp.cli.arguments import add_instance, add_limits, add_solver, read_instance
+from csbp.cli.output import show
+from csbp.search.solving import solve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_instance(parser)
+    add_solver(parser)
+    add_limits(parser)
+    parser.epilog = "Without --time-limit, the heuristics give up after 60 s."
+
+
+def run(args: argparse.Namespace) -> None:
+    instance, source = read_instance(args)
+    answer = solve(
+        instance,
+        solver=args.solver,
+        time_limit=args.time_limit,
+        seed=args.seed,
+        threads=args.threads,
+    )
+    fields = {"status": answer.status, **source, "seed": args.seed, "solver": answer.solver}
+    show(args, {**fields, "seconds": answer.seconds, "x": answer.x})

@@ -1,0 +1,43 @@
+"""Weighted tabu search on single flips. A flip costs O(n) for each row near an end of its band.
+
+The cost of x is the sum over rows of weight * miss^2, where the miss is measured from a band drawn
+in by a margin. Rows that only just hold then count too, which steers towards wide clusters of
+solutions. A row gains weight while it is broken, and slowly loses it again.
+"""
+
+import numpy as np
+
+from csbp import kernels
+from csbp.model.control import Control
+from csbp.model.instance import Instance
+from csbp.model.signs import Signs
+from csbp.search.attempts import Attempt, find_by
+
+_FLIPS_A_CHECK = 8  # what a failed exact check is charged, so that every attempt ends soon
+
+
+def find(instance: Instance, control: Control, rng: "np.random.Generator") -> Signs | None:
+    """Restart tabu search, with ever longer walks, until it gives a solution."""
+    return find_by(local, instance, control, rng)
+
+
+def local(attempt: Attempt) -> Signs | None:
+    """One walk from a uniform x."""
+    n, rng = attempt.rows.n, attempt.rng
+    start = 2 * rng.integers(0, 2, n, dtype=np.int8) - 1
+    return walk(
+        attempt, start, n + 8 * attempt.steps, rng.uniform(0.3, 0.7), rng.uniform(0.02, 0.1)
+    )
+
+
+def walk(attempt: Attempt, start: Signs, flips: int, margin: float, bump: float) -> Signs | None:
+    """The margin is in standard deviations of a row's sum. A broken row gains `bump` a flip."""
+    seed = int(attempt.rng.integers(2**63))
+    tabu = kernels.load("finders").Tabu(attempt.rows, start, margin, bump, seed)
+    while tabu.step < flips:
+        attempt.tick()
+        if tabu.walk(min(attempt.stride, flips - tabu.step)):
+            if (x := attempt.checked(tabu)) is not None:
+                return x
+            flips -= _FLIPS_A_CHECK
+    return None

@@ -1,0 +1,180 @@
+import _thread
+import json
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import csbp
+from csbp import registry
+from csbp.cli import main
+from csbp.model.control import Control
+from csbp.search import attempts
+from csbp.search.rows import quantise
+from oracle import KNOWN_COUNTS, awkward_instance, brute_force, cube
+
+HEURISTICS = ["amp", "local"]
+HOPELESS = csbp.random_instance(300, alpha=1.8, seed=1)
+
+
+def assert_solved(instance, **options):
+    answer = csbp.solve(instance, seed=1, **options)
+    assert answer.status == "sat"
+    assert answer.x.dtype == np.int8
+    assert instance.contains(answer.x)
+    return answer
+
+
+def around_a_point(matrix, width, rng):
+    sums = matrix @ rng.choice([-1, 1], matrix.shape[1])
+    radius = width * np.linalg.norm(matrix, axis=1)
+    return csbp.Instance(matrix, sums - radius, sums + radius)
+
+
+@pytest.mark.parametrize("solver", ["auto", *HEURISTICS])
+def test_answers_agree_with_brute_force(solver):
+    known = [csbp.Instance(*case[:3]) for case in KNOWN_COUNTS.values()]
+    for instance in known + [awkward_instance(seed) for seed in range(120)]:
+        solutions = brute_force(instance).tolist()
+        if solutions:
+            assert assert_solved(instance, solver=solver).x.tolist() in solutions
+        else:
+            answer = csbp.solve(
+                instance, solver=solver, time_limit=60 if solver == "auto" else 0.02
+            )
+            assert (answer.status, answer.x) == ("unsat" if solver == "auto" else "unknown", None)
+
+
+def test_quantised_rows_keep_the_solutions():
+    for seed in range(150):
+        instance = awkward_instance(seed)
+        rows, m = quantise(instance, Control()), instance.m
+        sums = brute_force(instance).astype(int) @ rows.by_column[:, :m]
+        assert ((rows.lower[:m] <= sums) & (sums <= rows.upper[:m])).all()
+        assert not (rows.infeasible and len(sums))
+
+
+def test_small_integer_rows_are_tightened_and_stay_exact():
+    instance = csbp.random_instance(12, m=5, disorder="rademacher", seed=1)
+    rows = quantise(instance, Control())
+    assert rows.upper[:5].tolist() == [2] * 5  # sqrt(12), rounded down to an even sum
+    sums = cube(12).astype(int) @ rows.by_column
+    inside = ((rows.lower <= sums) & (sums <= rows.upper)).all(axis=1)
+    assert (inside == instance.contains(cube(12))).all()
+
+
+@pytest.mark.parametrize(
+    ("solver", "options"),
+    [
+        ("amp", {"n": 500, "alpha": 0.1}),
+        ("amp", {"n": 500, "alpha": 1.45}),
+        ("amp", {"n": 400, "alpha": 1.4, "disorder": "rademacher"}),
+        ("amp", {"n": 501, "alpha": 0.7, "kappa": 0, "model": "one-sided"}),
+        ("local", {"n": 500, "alpha": 1.0}),
+        ("local", {"n": 100, "alpha": 1.4, "disorder": "rademacher"}),
+        ("local", {"n": 201, "alpha": 0.65, "kappa": 0, "model": "one-sided"}),
+    ],
+)
+def test_random_instances(build, solver, options):
+    assert_solved(csbp.random_instance(seed=2, **options), solver=solver)
+
+
+@pytest.mark.parametrize("solver", HEURISTICS)
+def test_structured_rows(solver):
+    rng = np.random.default_rng(1)
+    gaussian = rng.standard_normal((60, 200))
+    signs = rng.choice([-1, 1], (60, 200))
+    for matrix, width in [
+        (rng.integers(0, 100, (60, 200)), 0.3),
+        (gaussian * 10.0 ** rng.integers(-100, 100, (60, 1)), 0.5),
+        (gaussian * np.exp(1.5 * rng.standard_normal(200)), 0.3),
+        (signs * (rng.random((60, 200)) < 0.05), 0.5),
+        (signs[:10], 0),
+    ]:
+        assert_solved(around_a_point(matrix, width, rng), solver=solver)
+    huge = rng.integers(-1000, 1000, (30, 60)).astype(object) * 10**400 + 1
+    assert_solved(csbp.Instance(huge, -(4 * 10**403), 4 * 10**403), solver=solver)
+
+
+@pytest.mark.parametrize("solver", ["auto", *HEURISTICS])
+def test_ten_thousand_signs(solver):
+    assert_solved(csbp.random_instance(10_000, m=100, seed=1), solver=solver)
+
+
+@pytest.mark.parametrize("solver", ["auto", *HEURISTICS])
+def test_the_seed_alone_decides_x(solver):
+    instance = csbp.random_instance(150, alpha=1.52, seed=3)
+    found = [assert_solved(instance, solver=solver, threads=t).x.tolist() for t in (1, 2, 5)]
+    assert found[0] == found[1] == found[2]
+    assert csbp.solve(instance, solver=solver, seed=2).x.tolist() != found[0]
+
+
+@pytest.mark.parametrize("solver", ["auto", "gray", "branch"])
+def test_exact_search_settles_both_ways(solver):
+    assert csbp.solve(csbp.random_instance(24, alpha=3, seed=1), solver=solver).status == "unsat"
+    planted, _ = csbp.planted_instance(24, alpha=1, kappa=0.05, seed=1)
+    assert_solved(planted, solver=solver)
+
+
+@pytest.mark.parametrize("solver", ["auto", "branch", *HEURISTICS])
+def test_a_time_limit_gives_unknown(solver):
+    instance = csbp.random_instance(64, alpha=2.2, seed=1) if solver == "branch" else HOPELESS
+    answer = csbp.solve(instance, solver=solver, time_limit=0.2)
+    assert (answer.status, answer.x) == ("unknown", None)
+    assert 0.2 <= answer.seconds < 10
+
+
+@pytest.mark.parametrize("solver", ["auto", *HEURISTICS])
+def test_without_a_limit_the_search_still_ends_and_shows_progress(solver, monkeypatch):
+    monkeypatch.setattr(attempts, "PATIENCE", 0.3)
+    shown = []
+    assert csbp.solve(HOPELESS, solver=solver, progress=shown.append).status == "unknown"
+    assert all(0 <= fraction <= 1 for fraction in shown)
+
+
+@pytest.mark.parametrize("work", [csbp.solve, csbp.estimate_count])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_ends_every_thread(work, threads):
+    before, started = threading.active_count(), time.monotonic()
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        work(HOPELESS, threads=threads, time_limit=40)
+    timer.join()
+    assert time.monotonic() - started < 20
+    assert threading.active_count() == before
+
+
+def test_a_registered_heuristic_is_used_but_not_trusted(monkeypatch):
+    monkeypatch.setitem(registry._solvers, "ones", lambda instance, *_: np.ones(instance.n))
+    assert assert_solved(csbp.Instance([[1, -1]], 0, 0), solver="ones").solver == "ones"
+    with pytest.raises(RuntimeError, match="not a solution"):
+        csbp.solve(csbp.Instance([[1, 1]], 0, 0), solver="ones")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"solver": "magic"}, "unknown solver"),
+        ({"time_limit": -1}, "time_limit"),
+        ({"threads": 0}, "threads"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_bad_options_are_named(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        csbp.solve(HOPELESS, **options)
+
+
+def test_command(capsys):
+    def answer(*arguments):
+        assert main(["solve", "--seed", "1", "--json", *arguments]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    found = answer("--n", "200", "--alpha", "1")
+    assert found["status"] == "sat"
+    assert csbp.random_instance(200, alpha=1, seed=1).contains(found["x"])
+    assert answer("--n", "16", "--alpha", "5")["status"] == "unsat"
+    unknown = answer("--n", "16", "--alpha", "5", "--solver", "amp", "--time-limit", "0.05")
+    assert (unknown["status"], unknown["x"]) == ("unknown", None)
