@@ -10,9 +10,15 @@ from csbp.harness.executors import connect
 from csbp.harness.outputs import Outputs
 from csbp.harness.table import Table
 
+DISAGREEMENT = 1  # the exit status when results contradict the theory or each other
 
-def add_experiment_options(parser: argparse.ArgumentParser, out: str | None = None) -> None:
-    """--seed, --out (whose default is `out`), --threads and --scheduler."""
+
+def add_experiment_options(
+    parser: argparse.ArgumentParser,
+    out: str | None = None,
+    threads: str = "cores to use (default: all)",
+) -> None:
+    """--seed, --out (whose default is `out`), --threads (whose help is `threads`), --scheduler."""
     group = parser.add_argument_group("running and saving")
     group.add_argument("--seed", type=int, default=0, help="names the set of instances (default 0)")
     group.add_argument(
@@ -22,7 +28,7 @@ def add_experiment_options(parser: argparse.ArgumentParser, out: str | None = No
         help="NAME.csv for results that a rerun resumes, or NAME.html for a report as well"
         + (f" (default {out})" if out else ""),
     )
-    group.add_argument("--threads", type=int, help="cores to use (default: all)")
+    group.add_argument("--threads", type=int, help=threads)
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
@@ -34,13 +40,15 @@ def experiment_options(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
 
 
 def show_summary(args: argparse.Namespace, summary: Table, **fields: Any) -> None:
-    """Print a table, any named results, and the files that were written."""
+    """Print a table, any named results or further tables, and the files that were written."""
     paths = Outputs.of(args.out)._asdict()
     fields |= {name: path and str(path) for name, path in paths.items()}
     if args.json:
-        print_json({"summary": summary.rows, **fields})
+        plain = {name: v.rows if isinstance(v, Table) else v for name, v in fields.items()}
+        print_json({"summary": summary.rows, **plain})
         return
-    print(summary)
+    tables = [summary, *(value for value in fields.values() if isinstance(value, Table))]
+    print(*(f"{table}\n" for table in tables if table), sep="\n")
     for name, value in fields.items():
-        if value is not None:
+        if value is not None and not isinstance(value, Table):
             print(f"{name.replace('_', ' ')}: {value}")

@@ -32,6 +32,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 _HOMES = {
+    "Disagreement": "compare_experiment",
     "Table": "table",
     "chaos": "chaos_experiment",
     "check": "check_experiment",
@@ -47,6 +48,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from csbp.harness.chaos_experiment import chaos as chaos
     from csbp.harness.check_experiment import check as check
+    from csbp.harness.compare_experiment import Disagreement as Disagreement
     from csbp.harness.compare_experiment import compare as compare
     from csbp.harness.executors import connect as connect
     from csbp.harness.gardner_experiment import gardner as gardner

@@ -103,7 +103,7 @@ class Page:
         link = self._attach(name, "csv", table.csv_bytes())
         self._parts.append(
             f"<figure><figcaption>{escape(caption)}{link}</figcaption>"
-            f'<div class="wide">{table.html(_SHOWN_ROWS)}</div></figure>'
+            f'<div class="wide">{table.folded().html(_SHOWN_ROWS)}</div></figure>'
         )
 
     def _attach(self, name: str, suffix: str, data: bytes) -> str:

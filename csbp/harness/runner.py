@@ -2,9 +2,10 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
@@ -44,13 +45,16 @@ def run_missing(
     """
     wanted = {results.layout.key_of(key): key for key in keys}
     missing = [key for name, key in wanted.items() if name not in results.rows]
+    out: set[Future[_Batch]] = set()
     with Control(threads, progress=progress) as control, ExitStack() as stack:
         if missing:
             if executor is None:
                 workers = local_workers(min(control.threads, len(missing)), work)
                 executor, work = stack.enter_context(workers)
-            done, arrivals = 0, _arrivals(executor, work, deque(missing), command, control)
-            for rows in stack.enter_context(closing(arrivals)):
+            else:  # a killed pool of our own fails its futures, and chokes on cancelled ones
+                stack.callback(lambda: [future.cancel() for future in out])
+            done, job = 0, partial(_run_batch, work, command)
+            for rows in _arrivals(executor, job, deque(missing), out, control):
                 results.append(rows)
                 done += len(rows)
                 control.report(done / len(missing))
@@ -58,37 +62,36 @@ def run_missing(
 
 
 def _arrivals(
-    executor: Executor, work: Work, waiting: deque[Row], command: str, control: Control
-) -> Generator[list[Row], None, None]:
+    executor: Executor,
+    job: Callable[[list[Row]], _Batch],
+    waiting: deque[Row],
+    out: set[Future[_Batch]],
+    control: Control,
+) -> Iterator[list[Row]]:
     """The rows of each batch as it ends, and no rows now and then while none does."""
-    out: set[Future[_Batch]] = set()
     finished: SimpleQueue[Future[_Batch]] = SimpleQueue()
     size = 1
-    try:
-        while waiting or out:
-            # An executor does not say how many workers it has, so the supply grows with time.
-            supply = min(2 * control.threads + 64 * control.elapsed(), MOST_BATCHES_OUT)
-            while waiting and len(out) < supply:
-                keys = [waiting.popleft() for _ in range(min(size, len(waiting)))]
-                future = executor.submit(_run_batch, work, keys, command)
-                out.add(future)
-                future.add_done_callback(finished.put)
-            try:
-                future = finished.get(timeout=0.1)
-            except Empty:
-                yield []
-                continue
-            out.remove(future)
-            batch = future.result()
-            waiting.extendleft(reversed(batch.left))
-            size = max(1, int(len(batch.rows) * BATCH_SECONDS / max(batch.seconds, 1e-3)))
-            yield batch.rows
-    finally:
-        for future in out:
-            future.cancel()
+    while waiting or out:
+        # An executor does not say how many workers it has, so the supply grows with time.
+        supply = min(2 * control.threads + 64 * control.elapsed(), MOST_BATCHES_OUT)
+        while waiting and len(out) < supply:
+            keys = [waiting.popleft() for _ in range(min(size, len(waiting)))]
+            future = executor.submit(job, keys)
+            out.add(future)
+            future.add_done_callback(finished.put)
+        try:
+            future = finished.get(timeout=0.1)
+        except Empty:
+            yield []
+            continue
+        out.remove(future)
+        batch = future.result()
+        waiting.extendleft(reversed(batch.left))
+        size = max(1, int(len(batch.rows) * BATCH_SECONDS / max(batch.seconds, 1e-3)))
+        yield batch.rows
 
 
-def _run_batch(work: Work, keys: list[Row], command: str) -> _Batch:
+def _run_batch(work: Work, command: str, keys: list[Row]) -> _Batch:
     """Hands back the keys that it has no time for, so that slow tasks never queue up unseen."""
     made_by = {"versions": versions(), "machine": machine(), "command": command}
     started = time.perf_counter()

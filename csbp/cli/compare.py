@@ -1,0 +1,61 @@
+"""`csbp compare`: several solvers on the same instances, under the same limits."""
+
+import argparse
+import sys
+from typing import Any
+
+from csbp.cli.experiment_options import (
+    DISAGREEMENT,
+    add_experiment_options,
+    experiment_options,
+    show_summary,
+)
+from csbp.cli.file_options import add_file_options
+from csbp.cli.grid_options import add_grid, grid_options
+from csbp.harness.compare_experiment import SOLVERS, TASKS, Disagreement, compare
+from csbp.harness.compare_summary import standings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A disagreement saves the instance and exits with status 1."
+    parser.add_argument("files", nargs="*", help="instances, in place of a grid; give them first")
+    parser.add_argument(
+        "--solvers", nargs="+", default=SOLVERS, metavar="NAME", help=f"default {' '.join(SOLVERS)}"
+    )
+    parser.add_argument("--task", choices=TASKS, default="count", help="default count")
+    parser.add_argument(
+        "--time-limit", type=float, default=10, metavar="SECONDS", help="for each run (default 10)"
+    )
+    parser.add_argument("--memory-gb", type=float, default=4, help="for each run (default 4)")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="runs at once (default 1, for undisturbed timings)"
+    )
+    add_grid(parser, instances=5)
+    add_file_options(parser)
+    add_experiment_options(parser, threads="for each run (default 1)")
+
+
+def run(args: argparse.Namespace) -> int:
+    names = ("files", "task", "time_limit", "memory_gb", "jobs")
+    given = {name: getattr(args, name) for name in names} | grid_options(args)
+    if args.files and args.kappa:
+        if len(args.kappa) > 1:
+            raise ValueError("files take one --kappa")
+        given["kappa"] = args.kappa[0]
+    try:
+        with experiment_options(args) as options:
+            rows = compare(args.solvers, reading=_reading(args), **given, **options)
+    except Disagreement as error:
+        show_summary(args, standings(error.table), disagreements=len(error.saved))
+        print("csbp:", error, file=sys.stderr)
+        return DISAGREEMENT
+    show_summary(args, standings(rows), disagreements=0)
+    return 0
+
+
+def _reading(args: argparse.Namespace) -> dict[str, Any]:
+    """Whichever of the options for reading a file were given."""
+    only_those = argparse.ArgumentParser()
+    add_file_options(only_those)
+    names = vars(only_those.parse_args([]))
+    return {name: value for name in names if (value := getattr(args, name)) is not None}

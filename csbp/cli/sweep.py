@@ -1,0 +1,38 @@
+"""`csbp sweep`: a resumable grid of random instances."""
+
+import argparse
+
+from csbp.cli.arguments import add_solver
+from csbp.cli.experiment_options import add_experiment_options, experiment_options, show_summary
+from csbp.cli.grid_options import add_grid, grid_options
+from csbp.harness.measures import MEASURES
+from csbp.harness.sweep_experiment import sweep
+from csbp.harness.sweep_summary import extrapolations, summary
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_grid(parser, instances=100)
+    parser.add_argument("--measure", choices=MEASURES, default="count", help="default count")
+    add_solver(parser)
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="for each instance (default: none, or 10 to estimate or solve)",
+    )
+    add_experiment_options(parser, out="sweep.csv")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.n is None:
+        raise ValueError("give --n, with one size or more")
+    with experiment_options(args) as options:
+        method = {"measure": args.measure, "solver": args.solver, "time_limit": args.time_limit}
+        rows = sweep(**grid_options(args), **method, **options)
+    points = summary(rows)
+    limits = {"limits": extrapolations(points)} if args.measure == "capacity" else {}
+    if not args.json:
+        hidden = ["model", "instances", *(["timeouts"] if not rows.where(status="timeout") else [])]
+        points = points.select(*(name for name in points.columns if name not in hidden)).folded()
+        limits = {name: table.folded() for name, table in limits.items()}
+    show_summary(args, points, **limits, rows=len(rows))

@@ -1,0 +1,120 @@
+"""A grid of random ensembles, and the instances drawn at each of its points."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csbp.harness.results import instance_seed
+from csbp.harness.table import Row
+from csbp.model.ensembles import DISORDERS, MODELS, one_of, random_instance, row_count
+from csbp.model.instance import Instance
+from csbp.model.numbers import real_number, to_15_digits, whole_number
+from csbp.theory import finite_threshold
+
+MOST_TASKS = 5_000_000  # their rows are held in memory, at about 2 kB each
+
+
+class Point(NamedTuple):
+    n: int
+    m: int
+    kappa: float | None  # None where the margin is what is measured
+    disorder: str
+    model: str
+
+
+class Grid(NamedTuple):
+    points: list[Point]
+    instances: int
+    seed: int
+    options: dict[str, Any]  # those of the command that gives this grid
+
+    @classmethod
+    def of(
+        cls,
+        n: ArrayLike,
+        alpha: ArrayLike | None,
+        m: ArrayLike | None,
+        kappa: ArrayLike | None,
+        disorder: ArrayLike,
+        model: str,
+        instances: int,
+        seed: int,
+        measured: str = "",
+    ) -> Self:
+        """Every combination of the values. `measured` may be "capacity" or "margin"."""
+        least_kappa = 0 if one_of(model, "model", MODELS) == "symmetric" else -math.inf
+        if measured == "capacity" and (alpha is not None or m is not None):
+            raise ValueError("a sweep of capacities finds m, so it takes neither alpha nor m")
+        if measured == "margin" and kappa is not None:
+            raise ValueError("a sweep of margins finds kappa, so it takes none")
+        if measured != "margin" and kappa is None:
+            kappa = 1
+        sizes = [whole_number(size, "n", 1) for size in _listed(n, "n")]
+        alphas = [_rounded(value, "alpha", 0) for value in _listed(alpha, "alpha")]
+        kappas = [_rounded(value, "kappa", least_kappa) for value in _listed(kappa, "kappa")]
+        kinds = [one_of(kind, "disorder", DISORDERS) for kind in _listed(disorder, "disorder")]
+        points = []
+        for kind, margin, size, density, rows in itertools.product(
+            kinds, kappas, sizes, alphas, _listed(m, "m")
+        ):
+            if measured == "capacity" and margin is not None:
+                rows = _rows_past_capacity(size, margin, kind, model)
+            points.append(Point(size, row_count(size, density, rows), margin, kind, model))
+        options = {
+            "n": sizes,
+            "alpha": None if alpha is None else alphas,
+            "m": m,
+            "kappa": None if kappa is None else kappas,
+            "disorder": None if kinds == ["gaussian"] else kinds,
+            "model": None if model == "symmetric" else model,
+            "instances": instances,
+            "seed": seed,
+        }
+        if len(points) * whole_number(instances, "instances", 1) > MOST_TASKS:
+            raise ValueError(f"one run takes at most {MOST_TASKS:,} instances: use several seeds")
+        return cls(list(dict.fromkeys(points)), instances, whole_number(seed, "seed"), options)
+
+    def draws(self, **common: Any) -> Iterator[Row]:
+        """A point's fields and a seed for each instance, in rounds that cover the whole grid."""
+        shared = [(point, {**point._asdict(), **common}) for point in self.points]
+        for index in range(self.instances):
+            for point, fields in shared:
+                yield {**fields, "seed": instance_seed(self.seed, index, *point)}
+
+
+def instance_of(row: Mapping[str, Any]) -> Instance:
+    """The random instance that a key or a row of results describes."""
+    return random_instance(
+        int(row["n"]),
+        m=int(row["m"]),
+        kappa=1 if row["kappa"] is None else row["kappa"],
+        disorder=row["disorder"],
+        model=row["model"],
+        seed=int(row["seed"]),
+    )
+
+
+def _listed(values: ArrayLike | None, name: str) -> list[Any]:
+    listed: list[Any] = np.array(values, dtype=object).ravel().tolist()
+    if not listed:
+        raise ValueError(f"{name} has no values")
+    return listed
+
+
+def _rounded(value: Any, name: str, least: float) -> float | None:
+    """To 15 digits, so that numpy.arange's 0.30000000000000004 resumes a run made with 0.3."""
+    return None if value is None else to_15_digits(real_number(value, name, least)) + 0.0
+
+
+def _rows_past_capacity(n: int, kappa: float, disorder: str, model: str) -> int:
+    """So many rows that E Z < 2^-40, and with it the chance that they have a solution."""
+    rows: float = (n + 40) * finite_threshold(n, kappa, disorder, model)
+    if rows > 1e7:
+        raise ValueError(
+            f"at kappa {kappa:g} and n = {n} rows hardly ever fail: no capacity is near"
+        )
+    return math.floor(rows) + 1

@@ -1,0 +1,81 @@
+"""The page for a sweep or a check: a section for each measure and ensemble in it."""
+
+from csbp.harness import sweep_figures
+from csbp.harness.layout import Source
+from csbp.harness.mean_check import LEVEL, moments_table, split_moments
+from csbp.harness.page import Page
+from csbp.harness.sweep_experiment import LAYOUT
+from csbp.harness.sweep_summary import distinct, extrapolations, summary
+from csbp.harness.table import Table
+
+_TITLES = {
+    "count": "Exact counts",
+    "capacity": "Capacities",
+    "margin": "Best margins",
+    "estimate": "Estimated counts",
+    "solve": "Search",
+}
+_FIGURES = {
+    "count": sweep_figures.counts,
+    "capacity": sweep_figures.capacities,
+    "margin": sweep_figures.margins,
+    "estimate": sweep_figures.estimates,
+    "solve": sweep_figures.searches,
+}
+
+
+def build(source: Source, level: float = LEVEL) -> Page:
+    table = LAYOUT.read(source)
+    page = Page("Random perceptrons beside the theory", table)
+    page.text(f"{len(table):,} rows of results. Every error bar is a 95% interval.")
+    for (measure,), group in table.groups("measure").items():
+        rows = distinct(group)
+        points = summary(rows)
+        if timeouts := len(rows.where(status="timeout")):
+            page.warning(
+                f"{timeouts} of {len(rows)} instances reached the time limit. The figures leave "
+                "them out, which favours easy instances; a run with a longer limit fills them in."
+            )
+        if measure == "count":
+            _add_check(page, rows, level)
+        for (model, disorder), part in points.groups("model", "disorder").items():
+            page.heading(f"{_TITLES[measure]}: {model} perceptron, {disorder.title()} rows")
+            _FIGURES[measure](page, part, f"{measure}-{model}-{disorder}")
+            if measure == "count" and model == "symmetric":
+                finished = rows.where(model=model, disorder=disorder, status="ok")
+                sweep_figures.ratio_laws(page, finished, f"law-{disorder}")
+            if measure == "capacity" and (limits := extrapolations(part)):
+                page.table(f"limits-{model}-{disorder}", limits, "The lines' values at 1/n = 0.")
+            page.table(f"{measure}-{model}-{disorder}", part, "Each point of the grid.")
+    return page
+
+
+def _add_check(page: Page, rows: Table, level: float) -> None:
+    """Only at points where every count finished, since the rest are not a fair sample."""
+    points = rows.where(model="symmetric").groups("disorder", "kappa", "n", "m").values()
+    whole = Table(row for point in points if not point.where(status="timeout") for row in point)
+    if not whole:
+        return
+    checks = moments_table(whole, level)
+    page.heading("The mean count against the first moment")
+    if wrong := len(checks.where(verdict="disagrees")):
+        page.warning(
+            f"The counts disagree with the first moment at {wrong} of {len(checks)} points."
+        )
+    else:
+        page.text("The counts do not disagree with the first moment at any point.")
+    test, law = split_moments(checks)
+    page.table(
+        "check",
+        test,
+        "The mean of Z / E Z, with its exact standard error. The resolution is the relative error "
+        "that the test catches about half the time. Right counts get a p-value under "
+        f"{level:g} anywhere in this table with probability at most {level:g}.",
+    )
+    page.table(
+        "moments",
+        law,
+        "The second moment of Z / E Z: measured, exact, and in the limit. A sample's usually falls "
+        "short, since rare counts dominate it. Then the median, and the largest gap between the "
+        "measured distribution and the limit's. These are not tested.",
+    )
