@@ -24,8 +24,8 @@ _MOST_LAWS = 4
 def counts(page: Page, points: Table, name: str) -> None:
     for along, where, curves in _families(points):
         caption = (
-            f"{where}. Left: the mean of ln Z / n over the instances that have a solution, and the "
-            "first moment's ln E Z / n. Right: the share that have one."
+            f"{where}. Left: the mean of ln Z / n, taken as 0 where Z = 0, and the first moment's "
+            "ln E Z / n. Right: the share of instances that have a solution."
         )
         with page.figure(name, caption, panels=2) as (left, right):
             _draw_entropy(left, curves, along)
@@ -102,11 +102,12 @@ def _draw_chance(axes: "Axes", points: Table, along: str, column: str, label: st
 
 
 def ratio_laws(page: Page, rows: Table, name: str) -> None:
-    """The distribution of Z / E Z at the largest n, at a few points below the threshold."""
+    """The distribution of Z / E Z at the largest n, at a few points clear of the threshold."""
     chosen: list[Table] = []
     for (n, kappa, m), point in rows.groups("n", "kappa", "m").items():
         if limit_law_at(n, m, kappa, point[0]["disorder"]):
             chosen = [*(other for other in chosen if other[0]["n"] == n), point]
+    chosen = [point for point in chosen if min(point["count"]) > 0] or chosen[:1]
     if not chosen:
         return
     picks = np.linspace(0, len(chosen) - 1, min(len(chosen), _MOST_LAWS)).round().astype(int)

@@ -36,8 +36,9 @@ def build(source: Source, level: float = LEVEL) -> Page:
                 f"{timeouts} of {len(rows)} instances reached the time limit. The figures leave "
                 "them out, which favours easy instances; a run with a longer limit fills them in."
             )
-        if measure == "count":
-            _add_check(page, rows, level)
+        checks = _checks(rows, level) if measure == "count" else Table()
+        if checks:
+            _add_verdict(page, checks)
         for (model, disorder), part in points.groups("model", "disorder").items():
             page.heading(f"{_TITLES[measure]}: {model} perceptron, {disorder.title()} rows")
             _FIGURES[measure](page, part, f"{measure}-{model}-{disorder}")
@@ -46,24 +47,31 @@ def build(source: Source, level: float = LEVEL) -> Page:
                 sweep_figures.ratio_laws(page, finished, f"law-{disorder}")
             if measure == "capacity" and (limits := extrapolations(part)):
                 page.table(f"limits-{model}-{disorder}", limits, "The lines' values at 1/n = 0.")
-            page.table(f"{measure}-{model}-{disorder}", part, "Each point of the grid.")
+            own = part.select(*(name for name in part.columns if name not in ("model", "disorder")))
+            page.table(f"{measure}-{model}-{disorder}", own, "Each point of the grid.")
+        if checks:
+            _add_moments(page, checks, level)
     return page
 
 
-def _add_check(page: Page, rows: Table, level: float) -> None:
+def _checks(rows: Table, level: float) -> Table:
     """Only at points where every count finished, since the rest are not a fair sample."""
     points = rows.where(model="symmetric").groups("disorder", "kappa", "n", "m").values()
     whole = Table(row for point in points if not point.where(status="timeout") for row in point)
-    if not whole:
-        return
-    checks = moments_table(whole, level)
-    page.heading("The mean count against the first moment")
+    return moments_table(whole, level)
+
+
+def _add_verdict(page: Page, checks: Table) -> None:
     if wrong := len(checks.where(verdict="disagrees")):
         page.warning(
             f"The counts disagree with the first moment at {wrong} of {len(checks)} points."
         )
     else:
         page.text("The counts do not disagree with the first moment at any point.")
+
+
+def _add_moments(page: Page, checks: Table, level: float) -> None:
+    page.heading("The counts against their exact moments")
     test, law = split_moments(checks)
     page.table(
         "check",

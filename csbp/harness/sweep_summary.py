@@ -60,10 +60,10 @@ def _log_mean(point: Row) -> float:
 
 def _counts(point: Row, rows: Table) -> Row:
     counts, log_mean = rows["count"].tolist(), _log_mean(point)
-    entropies = [math.log(count) / point["n"] for count in counts if count > 0]
+    entropies = [math.log(max(count, 1)) / point["n"] for count in counts]
     possible = counts and log_mean > -math.inf
     return {
-        **proportion(len(entropies), len(counts)).cells("solvable"),
+        **proportion(sum(count > 0 for count in counts), len(counts)).cells("solvable"),
         **mean(entropies).cells("entropy"),
         "annealed_entropy": log_mean / point["n"],
         "mean_ratio": float(ratios(counts, log_mean).mean()) if possible else None,
