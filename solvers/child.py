@@ -8,7 +8,7 @@ import atexit
 import json
 import os
 import pickle
-import selectors
+import select
 import signal
 import subprocess
 import sys
@@ -17,6 +17,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from io import FileIO
 from typing import Any
 
 from csbp.model.control import BeyondReach, Control, available_cores
@@ -24,8 +25,8 @@ from csbp.model.control import BeyondReach, Control, available_cores
 from .worker import END
 
 _START = "import sys; sys.path[:] = sys.argv[3:]; import csbp.solvers.worker as w; w.serve()"
-_POLL = 0.02
-_GATHER = 0.002  # a pause after each read, so that solutions arrive in batches
+_POLL = 0.02  # seconds
+_GATHER = 0.001  # a pause after each read, so that solutions arrive in batches
 _RETIRE_AFTER = 10.0  # a job this long may leave much memory behind, and dwarfs a fresh start
 
 
@@ -42,26 +43,36 @@ def run(
 ) -> None:
     """Run `job(send, *arguments)` in a child, and give `receive` its lines as they come.
 
-    Any exception here, from `receive` and `control.check` too, kills the child.
+    Any exception, from `receive` and `control.check` too, ends the job.
     """
     control.check()
     request, started = pickle.dumps((job, arguments)), time.monotonic()
-    child, reusable = _take(), False
+    child = _take()
     try:
-        outcome = child.exchange(request, receive, control)
-        if outcome is None:
-            raise Crashed(f"the {name} back end crashed: {child.last_words()}")
-        kind, message = outcome
-        reusable = kind != "failed" and time.monotonic() - started < _RETIRE_AFTER
-        if kind == "refused":
-            raise BeyondReach(f"{name}: {message}")
-        if kind == "failed":
-            raise RuntimeError(f"the {name} back end failed: {message}")
+        child.submit(request, control)
+        while not child.outcome:
+            control.check()
+            if lines := child.read():
+                receive(lines)
+        kind, message = child.outcome
+    except Exception:
+        # A caller that wanted one solution leaves early. A short wait may save a fresh start.
+        patience = time.monotonic() + _POLL
+        while not child.outcome and time.monotonic() < patience:
+            child.read()
+        raise
     finally:
-        if reusable and len(_idle) < available_cores():
+        sound = child.outcome and child.outcome[0] in ("done", "refused")
+        if sound and time.monotonic() - started < _RETIRE_AFTER and len(_idle) < available_cores():
+            child.outcome = None
             _idle.append(child)
         else:
             child.end()
+    if kind == "refused":
+        raise BeyondReach(f"{name}: {message}")
+    if kind != "done":
+        error = Crashed if kind == "crashed" else RuntimeError
+        raise error(f"the {name} back end {kind}: {message}")
 
 
 class _Child:
@@ -86,40 +97,33 @@ class _Child:
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
+        self.outcome: tuple[str, str] | None = None  # how the job ended, once it has
+        self._unfinished = b""
         _living.add(self)
 
-    def exchange(
-        self, request: bytes, receive: Callable[[list[bytes]], None], control: Control
-    ) -> list[str] | None:
-        """Pass on one job's lines. Returns how it ended, or None if the child died."""
+    def submit(self, request: bytes, control: Control) -> None:
         self.printed.seek(0)
         self.printed.truncate()
-        unsent, unfinished = memoryview(request), b""
-        with selectors.DefaultSelector() as selector:
-            selector.register(self.requests, selectors.EVENT_WRITE)
+        unsent = memoryview(request)
+        with suppress(BrokenPipeError):  # reading will find out why
             while unsent:
                 control.check()
-                if selector.select(_POLL):
-                    try:
-                        unsent = unsent[self.requests.write(unsent) or 0 :]
-                    except BrokenPipeError:
-                        return None
-            selector.unregister(self.requests)
-            selector.register(self.replies, selectors.EVENT_READ)
-            while True:
-                control.check()
-                if not selector.select(_POLL):
-                    continue
-                if not (chunk := self.replies.read(2**20)):
-                    return None
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
-                ending = lines.pop() if lines and lines[-1].startswith(END) else None
-                if lines:
-                    receive(lines)
-                if ending:
-                    return list(json.loads(ending.removeprefix(END)))
-                if len(chunk) < 2**14:
-                    time.sleep(_GATHER)
+                if _is_ready(self.requests, select.POLLOUT):
+                    unsent = unsent[self.requests.write(unsent) or 0 :]
+
+    def read(self) -> list[bytes]:
+        """The whole lines that arrive within a short wait."""
+        if not _is_ready(self.replies, select.POLLIN):
+            return []
+        if not (chunk := self.replies.read(2**20)):
+            self.outcome = "crashed", self.last_words()
+            return []
+        *lines, self._unfinished = (self._unfinished + chunk).split(b"\n")
+        if lines and lines[-1].startswith(END):
+            self.outcome = tuple(json.loads(lines.pop().removeprefix(END)))
+        elif len(chunk) < 2**14:
+            time.sleep(_GATHER)
+        return lines
 
     def last_words(self) -> str:
         """How the child died, with the end of what it printed."""
@@ -139,6 +143,12 @@ class _Child:
         assert self.process.stdin
         for pipe in (self.requests, self.replies, self.printed, self.process.stdin):
             pipe.close()
+
+
+def _is_ready(pipe: FileIO, event: int) -> bool:
+    poll = select.poll()
+    poll.register(pipe, event)
+    return bool(poll.poll(1000 * _POLL))
 
 
 # Their single operations are atomic, so no lock is needed, and none can be held across a fork.
