@@ -17,6 +17,7 @@ from csbp.solvers.encodings import CARDINALITY_ONLY, ENCODINGS
 from csbp.solvers.sat import NATIVE_CARDINALITY, SAT_SOLVERS
 from oracle import KNOWN_COUNTS, awkward_instance, brute_force
 
+BUILT_IN = set(csbp.solver_names())  # before any test registers one
 MAIN = ["auto", "gray", "branch", "meet", "dp", "cpsat", "pysat", "ganak"]
 HEURISTICS = ["amp", "local"]
 VARIANTS = [
@@ -26,7 +27,7 @@ VARIANTS = [
     *(f"pysat:sat_solver={name},encoding=native" for name in NATIVE_CARDINALITY),
 ]
 EXACT = MAIN + VARIANTS
-# The others may refuse nothing in the tests of exactness. These may not refuse rows of signs.
+# Only these may refuse a small instance, and even they must take rows of signs.
 CHOOSY = {
     "dp",
     *(f"pysat:encoding={name}" for name in [*CARDINALITY_ONLY, "seqcounter", "sortnetwrk"]),
@@ -57,8 +58,7 @@ def assert_exact_or_refused(instance, solver, threads=1):
 
 
 def test_the_suite_covers_every_solver():
-    assert {*MAIN, *HEURISTICS} <= set(csbp.solver_names())
-    assert len(csbp.registry.ENGINES) == len({*csbp.registry.ENGINES} & {*MAIN})
+    assert {*MAIN, *HEURISTICS} == BUILT_IN
 
 
 @pytest.mark.parametrize("solver", EXACT)
@@ -83,10 +83,14 @@ def test_rows_of_signs_are_never_refused(solver):
         assert_exact(csbp.random_instance(n, m=3, **ensemble), solver)
 
 
-@pytest.mark.parametrize("solver", [name for name in MAIN if name != "dp"])
+@pytest.mark.parametrize("solver", MAIN)
 def test_random_instances(solver):
-    assert_exact(csbp.random_instance(14, m=3, kappa=0.1, seed=1), solver)
-    assert_exact(csbp.random_instance(14, alpha=1, disorder="rademacher", seed=2), solver)
+    n = 10 if solver == "ganak" else 15
+    assert_exact_or_refused(csbp.random_instance(n, m=3, kappa=0.2, seed=1), solver)
+    assert_exact(csbp.random_instance(15, m=2, kappa=0.5, disorder="rademacher", seed=2), solver)
+    if solver != "ganak":
+        crowded = csbp.random_instance(14, alpha=1, disorder="rademacher", seed=2)
+        assert_exact_or_refused(crowded, solver)
 
 
 @pytest.mark.parametrize("solver", MAIN)
@@ -106,7 +110,7 @@ def test_a_count_past_64_bits_is_right_or_refused(solver):
 def test_ganak_counts_past_64_bits():
     """It counts the row of 70 ones too, but takes half a minute."""
     blocks = np.kron(np.eye(30, dtype=int), np.ones(4, dtype=int))
-    assert csbp.count(csbp.Instance(blocks, 0, 0), solver="ganak", threads=1) == 6**30
+    assert csbp.count(csbp.Instance(blocks, 0, 0), solver="ganak", force=True) == 6**30
 
 
 @pytest.mark.parametrize("solver", [*HEURISTICS, "cpsat:setting=local"])

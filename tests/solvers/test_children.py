@@ -64,6 +64,16 @@ def test_one_child_serves_many_jobs_even_after_its_thread_ends():
     assert child_id() == first != os.getpid()
 
 
+def test_a_child_left_in_the_middle_of_a_job_leaks_nothing_into_the_next():
+    def leave(lines):
+        raise LookupError
+
+    for source in ["send(b'1'); send(b'2')", "while True: send(b'1')"]:
+        with pytest.raises(LookupError):
+            child.run("probe", Job(source), (), leave, Control())
+        assert run("send(b'fresh')") == [b"fresh"]
+
+
 def test_long_and_many_lines_arrive_whole_and_in_order():
     lines = run("send(b'x' * 10**6)\nfor i in range(20000): send(b'%d' % i)\nsend(b'')")
     assert lines == [b"x" * 10**6, *(b"%d" % i for i in range(20000)), b""]
