@@ -1,0 +1,85 @@
+"""What an algorithm is here: a function of an instance and a random generator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csbp.model.control import Control, Progress
+from csbp.model.ensembles import Seed, generator
+from csbp.model.instance import Instance
+from csbp.model.numbers import whole_number
+from csbp.model.signs import Signs
+
+# It returns n signs, which need not be a solution, or None if it has no answer.
+Algorithm = Callable[[Instance, np.random.Generator], ArrayLike | None]
+
+
+class Batched(ABC):
+    """An algorithm that can make many independent runs at once."""
+
+    @abstractmethod
+    def run(
+        self, instance: Instance, draws: int, rng: np.random.Generator, control: Control
+    ) -> Signs:
+        """One row a run. A run with no answer leaves a row of zeros."""
+
+    def __call__(self, instance: Instance, rng: np.random.Generator) -> Signs | None:
+        x: Signs = self.run(instance, 1, rng, Control(progress=False))[0]
+        return x if x.all() else None
+
+
+def outputs(
+    algorithm: Algorithm,
+    instance: Instance,
+    draws: int,
+    *,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> Signs:
+    """The answers of independent runs, one a row. A run that returns None gives no row."""
+    with Control(threads, progress=progress) as control:
+        return answered(run_many(algorithm, instance, draws, generator(seed), control))
+
+
+def answered(runs: Signs) -> Signs:
+    return runs.compress(runs[:, 0] != 0, axis=0)
+
+
+def run_many(
+    algorithm: Algorithm,
+    instance: Instance,
+    draws: int,
+    rng: np.random.Generator,
+    control: Control,
+) -> Signs:
+    """As `Batched.run`, for any algorithm."""
+    draws = whole_number(draws, "draws", 1)
+    whole_number(instance.n, "the number of signs", 1)
+    if isinstance(algorithm, Batched):
+        return algorithm.run(instance, draws, rng, control)
+    if not callable(algorithm) or isinstance(algorithm, type):
+        raise ValueError(f"an algorithm is a function (instance, rng) -> x, not {algorithm!r}")
+    runs = np.zeros((draws, instance.n), dtype=np.int8)
+    # A stream for each run keeps run k on the same seed, however much the earlier ones drew.
+    for k, stream in enumerate(rng.integers(2**63, size=draws)):
+        control.check()
+        if (x := algorithm(instance, generator(stream))) is not None:
+            runs[k] = _checked(x, instance.n)
+        control.report((k + 1) / draws)
+    return runs
+
+
+def _checked(x: ArrayLike, n: int) -> ArrayLike:
+    signs = np.asarray(x)
+    if signs.shape != (n,):
+        raise ValueError(f"the algorithm must return {n} signs or None, not shape {signs.shape}")
+    if signs.dtype == bool or not ((signs == 1) | (signs == -1)).all():
+        raise ValueError("the algorithm must return only -1 and +1")
+    return signs
+
+
+def random_signs(draws: int, n: int, rng: np.random.Generator) -> Signs:
+    return rng.choice(np.array([-1, 1], dtype=np.int8), (draws, n))

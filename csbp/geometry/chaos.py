@@ -1,0 +1,164 @@
+"""Transport disorder chaos (Theorem 2.1): how far the solutions move when G becomes G_t."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import csbp
+from csbp.geometry.distances import nearest
+from csbp.geometry.listing import MAX_LISTED, TooManySolutions, listed
+from csbp.geometry.points import as_two_sets
+from csbp.geometry.sensitivity import correlation
+from csbp.geometry.transport import MAX_POINTS, optimal_transport
+from csbp.model.control import Control, Progress
+from csbp.model.ensembles import Seed, generator, perturb
+from csbp.model.instance import Instance
+from csbp.model.numbers import real_number, to_15_digits, whole_number
+from csbp.model.signs import Signs
+
+Floats = NDArray[np.float64]
+
+
+class ChaosPoint(NamedTuple):
+    """One pair (G, G_t). Without a W2, because a set is empty or too large, `w2` is NaN."""
+
+    t: float
+    status: str  # "exact", "estimate", "empty" or "too large"
+    size: int
+    perturbed_size: int | None  # None if the solutions of G are already too many
+    w2: float
+    escaped: Floats | None  # `escaped_mass`; None if G has no solution or a set went unlisted
+
+
+def escaped_mass(
+    A: ArrayLike, B: ArrayLike, *, threads: int | None = None, progress: Progress = None
+) -> Floats:
+    """Entry r is the share of A with no point of B within r flips, for r = 0..n.
+
+    For the solutions of G and G_t, that is the mass of the set E of (2.3) at floor(delta n) = r.
+    """
+    first, second = as_two_sets(A, B)
+    if not len(first):
+        raise ValueError("A is empty, so it has no uniform measure")
+    with Control(threads, progress=progress) as control:
+        counts = np.bincount(nearest(first, second, control), minlength=first.shape[1] + 2)
+    return np.asarray((len(first) - counts.cumsum()[:-1]) / len(first))
+
+
+def w2_lower_bound(escaped: ArrayLike, delta: float | None = None) -> float:
+    """sqrt(4 delta n mass(E)), the bound (2.4) on W2. Without a delta, its supremum over all.
+
+    >>> w2_lower_bound(escaped_mass([[1, 1, 1, 1]], [[1, 1, -1, -1]]), delta=0.25)
+    2.0
+    """
+    mass = np.asarray(escaped, dtype=np.float64)
+    if mass.ndim != 1 or len(mass) < 2:
+        raise ValueError(f"escaped must have one mass for each radius, but has shape {mass.shape}")
+    if delta is None:
+        return 2 * math.sqrt((np.arange(1, len(mass) + 1) * mass).max())
+    flips = to_15_digits(min(real_number(delta, "delta", 0), 1) * (len(mass) - 1))
+    return 2 * math.sqrt(flips * mass[math.floor(flips)])
+
+
+def perturbations(
+    instance: Instance, ts: Iterable[float], rng: np.random.Generator
+) -> list[Instance]:
+    """G_t for each t, all from one draw of the noise, so that they lie on one path."""
+    noise = int(rng.integers(2**63))
+    return [perturb(instance, t, seed=noise) for t in ts]
+
+
+def disorder_chaos(
+    instance: Instance,
+    ts: ArrayLike,
+    *,
+    seed: Seed = None,
+    max_points: int = MAX_POINTS,
+    sample_size: int | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> list[ChaosPoint]:
+    """W2 between the uniform measures of G and G_t, and the escaped mass, for each t.
+
+    A set of over `max_points` solutions is only counted, unless `sample_size` asks for estimates.
+    """
+    times, rng = [correlation(t) for t in np.atleast_1d(ts).tolist()], generator(seed)
+    limit = whole_number(max_points, "max_points", 1)
+    if sample_size is not None:
+        limit = max(limit, whole_number(sample_size, "sample_size", 1), MAX_LISTED)
+    moved = perturbations(instance, times, rng)
+    sampling = _Sampling(max_points, sample_size, int(rng.integers(2**63)))
+    with Control(threads, progress=progress) as control:
+        shares = np.linspace(0, 1, 2 * len(times) + 2).tolist()
+        parts = (control.part(start, end) for start, end in pairwise(shares))
+        before, points = _solution_set(instance, limit, next(parts)), []
+        if before.points is None and sample_size is None:
+            return [ChaosPoint(t, "too large", before.size, None, math.nan, None) for t in times]
+        for t, perturbed in zip(times, moved, strict=True):
+            after = before if t == 1 else _solution_set(perturbed, limit, next(parts))
+            points.append(_compare(t, before, after, sampling, next(parts)))
+    return points
+
+
+class _Sampling(NamedTuple):
+    max_points: int
+    size: int | None
+    seed: int
+
+
+class _SolutionSet(NamedTuple):
+    instance: Instance
+    size: int
+    points: Signs | None
+
+
+def _solution_set(instance: Instance, limit: int, control: Control) -> _SolutionSet:
+    try:
+        points = listed(instance, control, limit)
+    except TooManySolutions:
+        count = csbp.count(instance, threads=control.threads, progress=control.report)
+        return _SolutionSet(instance, count, None)
+    return _SolutionSet(instance, len(points), points)
+
+
+def _compare(
+    t: float, before: _SolutionSet, after: _SolutionSet, sampling: _Sampling, control: Control
+) -> ChaosPoint:
+    point = ChaosPoint(t, "empty", before.size, after.size, math.nan, None)
+    threads, A, B = control.threads, before.points, after.points
+    if not before.size:
+        return point
+    if not after.size:
+        return point._replace(escaped=np.ones(before.instance.n + 1))
+    if A is None or B is None:
+        if sampling.size is None:
+            return point._replace(status="too large")
+        drawn = (
+            csbp.sample(
+                one.instance, sampling.size, seed=sampling.seed, threads=threads, progress=False
+            )
+            for one in (before, after)
+        )
+        found = optimal_transport(
+            *drawn, max_points=sampling.size, threads=threads, progress=control.report
+        )
+        return point._replace(status="estimate", w2=found.w2)
+    found = optimal_transport(
+        A,
+        B,
+        max_points=sampling.max_points,
+        sample_size=sampling.size,
+        seed=sampling.seed,
+        threads=threads,
+        progress=control.report,
+    )
+    if not found.exact and sampling.size is not None and len(A) > sampling.size:
+        A = generator(sampling.seed).choice(A, sampling.size, replace=False)  # unbiased: B is whole
+    escaped = escaped_mass(A, B, threads=threads, progress=False)
+    return point._replace(
+        status="exact" if found.exact else "estimate", w2=found.w2, escaped=escaped
+    )

@@ -1,0 +1,168 @@
+"""Boolean circuits of AND, OR and NOT gates on signs, where +1 is true."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from csbp.geometry.algorithms import Batched, random_signs
+from csbp.model.control import Control
+from csbp.model.ensembles import one_of
+from csbp.model.instance import Instance
+from csbp.model.numbers import whole_number
+from csbp.model.signs import Signs
+
+Bits = NDArray[np.uint8]  # one wire's value in many cases, eight to a byte
+
+
+class Gate(NamedTuple):
+    kind: str  # "and", "or" or "not"
+    operands: tuple[int, ...]
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Circuit(Batched):
+    """Wires are numbered: the inputs first, then the random seeds, then one for each gate.
+
+    Noise touches the inputs and spares the seeds. With m n inputs and n outputs a circuit is an
+    algorithm, which reads the signs of G row by row and draws its seeds.
+
+    >>> xor = Circuit(2, [("and", [0, 1]), ("not", [2]), ("or", [0, 1]), ("and", [3, 4])], [5])
+    >>> xor.size, xor.depth, xor.evaluate([[1, 1], [1, -1]]).tolist()
+    (4, 3, [[-1], [1]])
+    """
+
+    inputs: int
+    seeds: int
+    gates: tuple[Gate, ...]
+    outputs: tuple[int, ...]
+
+    def __init__(
+        self,
+        inputs: int,
+        gates: Iterable[tuple[str, Sequence[int]]],
+        outputs: Iterable[int],
+        *,
+        seeds: int = 0,
+    ) -> None:
+        object.__setattr__(self, "inputs", whole_number(inputs, "inputs"))
+        object.__setattr__(self, "seeds", whole_number(seeds, "seeds"))
+        checked = []
+        for wire, (kind, operands) in enumerate(gates, self.width):
+            gate = Gate(one_of(kind, "gate", ("and", "or", "not")), _wires(operands, wire))
+            if kind == "not" and len(gate.operands) > 1:
+                raise ValueError(f"the not gate on wire {wire} takes one operand")
+            checked.append(gate)
+        object.__setattr__(self, "gates", tuple(checked))
+        object.__setattr__(self, "outputs", _wires(outputs, self.width + len(checked)))
+
+    @property
+    def width(self) -> int:
+        """The inputs and seeds together."""
+        return self.inputs + self.seeds
+
+    @property
+    def size(self) -> int:
+        """The number of gates."""
+        return len(self.gates)
+
+    @cached_property
+    def depth(self) -> int:
+        """The most gates on a path to an output, NOT gates included."""
+        depths = [0] * self.width
+        for gate in self.gates:
+            depths.append(1 + max(depths[wire] for wire in gate.operands))
+        return max(depths[wire] for wire in self.outputs)
+
+    def cone(self, output: int) -> "Circuit":
+        """The circuit of one output alone, on only the inputs and seeds that reach it."""
+        needed = {self.outputs[output]}
+        pending = list(needed)
+        while pending:
+            if (wire := pending.pop()) >= self.width:
+                fresh = set(self.gates[wire - self.width].operands) - needed
+                needed |= fresh
+                pending += fresh
+        renamed = {wire: new for new, wire in enumerate(sorted(needed))}
+        kept = [self.gates[wire - self.width] for wire in renamed if wire >= self.width]
+        gates = [(kind, [renamed[wire] for wire in operands]) for kind, operands in kept]
+        inputs = sum(wire < self.inputs for wire in needed)
+        return Circuit(inputs, gates, [len(needed) - 1], seeds=len(needed) - len(gates) - inputs)
+
+    def evaluate(self, x: ArrayLike) -> Signs:
+        """The outputs for one row of inputs and seeds, or for each of several."""
+        signs = np.asarray(x)
+        if signs.ndim not in (1, 2) or signs.shape[-1] != self.width:
+            raise ValueError(f"x must have {self.width} signs, but has shape {signs.shape}")
+        if signs.dtype == bool or (np.abs(signs) != 1).any():
+            raise ValueError("x must hold only -1 and +1")
+        cases = np.atleast_2d(signs)
+        wires: list[Bits] = list(np.packbits(cases.T > 0, axis=1))
+        for kind, operands in self.gates:
+            value = reduce(
+                np.bitwise_or if kind == "or" else np.bitwise_and, (wires[k] for k in operands)
+            )
+            wires.append(~value if kind == "not" else value)
+        bits = np.unpackbits([wires[wire] for wire in self.outputs], axis=1, count=len(cases))
+        values: Signs = 2 * bits.T.astype(np.int8) - 1
+        return values.reshape(*signs.shape[:-1], len(self.outputs))
+
+    def run(
+        self, instance: Instance, draws: int, rng: np.random.Generator, control: Control
+    ) -> Signs:
+        if (self.inputs, len(self.outputs)) != (instance.matrix.size, instance.n):
+            raise ValueError(
+                f"{self} does not map a {instance.m} x {instance.n} matrix to its signs"
+            )
+        entries = np.where(instance.matrix.ravel() > 0, 1, -1).astype(np.int8)
+        return self.evaluate(
+            np.hstack([np.tile(entries, (draws, 1)), random_signs(draws, self.seeds, rng)])
+        )
+
+    def __repr__(self) -> str:
+        return f"<Circuit: {self.inputs} inputs, {self.size} gates, {len(self.outputs)} outputs>"
+
+
+def _wires(wires: Iterable[int], defined: int) -> tuple[int, ...]:
+    checked = tuple(whole_number(wire, "a wire") for wire in wires)
+    if not checked:
+        raise ValueError("a circuit needs an output, and each gate an operand")
+    if max(checked) >= defined:
+        raise ValueError(f"wire {max(checked)} is used before it is defined")
+    return checked
+
+
+def pairing_circuit(n: int, m: int, voters: int = 3) -> Circuit:
+    """An example from G to x, of depth 8 at any n, that makes columns cancel in pairs.
+
+    The first sign of a pair is a random seed. The second is opposite to it if the two columns
+    agree on most of a few rows, and otherwise the same. Those rows move on from pair to pair.
+    """
+    n, m = whole_number(n, "n", 1), whole_number(m, "m", 1)
+    if whole_number(voters, "voters", 1) not in (1, 3, 5, 7, 9):
+        raise ValueError(f"voters must be odd and at most 9, not {voters}")
+    seeds = (n + 1) // 2
+    gates: list[Gate] = []
+
+    def gate(kind: str, *operands: int) -> int:
+        gates.append(Gate(kind, operands))
+        return m * n + seeds + len(gates) - 1
+
+    def equal(one: int, other: int) -> int:
+        return gate("or", gate("and", one, other), gate("not", gate("or", one, other)))
+
+    outputs = []
+    for pair in range(seeds):
+        outputs.append(seed := m * n + pair)
+        if 2 * pair + 1 < n:
+            entries = [(pair * voters + k) % m * n + 2 * pair for k in range(voters)]
+            agree = [equal(entry, entry + 1) for entry in entries]
+            most = gate(
+                "or", *(gate("and", *some) for some in combinations(agree, voters // 2 + 1))
+            )
+            outputs.append(equal(most, gate("not", seed)))
+    return Circuit(m * n, gates, outputs, seeds=seeds)
