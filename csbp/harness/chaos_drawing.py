@@ -1,0 +1,52 @@
+"""What the sections of the chaos report share."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csbp.harness.error_bars import Estimate
+from csbp.harness.style import plot_estimates
+from csbp.harness.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DISORDER_NAMES = {"gaussian": "Gaussian", "rademacher": "Rademacher"}
+
+
+def estimates(rows: Table, column: str) -> list[Estimate]:
+    return [Estimate(row[column], row[f"{column}_low"], row[f"{column}_high"]) for row in rows]
+
+
+def plot_column(
+    axes: "Axes", rows: Table, x: ArrayLike, column: str, index: int, **look: Any
+) -> None:
+    plot_estimates(axes, x, estimates(rows, column), index, **look)
+
+
+def noise_axis(axes: "Axes", times: ArrayLike) -> None:
+    """1 - t on a log scale that has room for 0."""
+    noise = 1 - np.asarray(times, dtype=np.float64)
+    least = 10 ** math.floor(math.log10(noise[noise > 0].min(initial=1)) + 1e-6)
+    axes.set_xscale("symlog", linthresh=least, linscale=0.5)
+    axes.set(
+        xlabel="$1 - t$",
+        xlim=(0.7 * least if noise.all() else -0.3 * least, 1.4 * max(noise.max(), least)),
+    )
+
+
+def brief(table: Table, *dropped: str) -> Table:
+    """The table for reading: without the setting and the dropped columns, and to three digits."""
+    hidden = ("alpha", "kappa", "m", *dropped)
+    shown = [name for name in table.columns if name not in hidden and not name.startswith("excess")]
+
+    def rounded(name: str, value: Any) -> Any:
+        return (
+            float(f"{value:.3g}")
+            if isinstance(value, float) and name not in ("t", "noise")
+            else value
+        )
+
+    return Table({name: rounded(name, row[name]) for name in shown} for row in table)

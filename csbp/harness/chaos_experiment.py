@@ -1,0 +1,221 @@
+"""Plans and runs the experiment on transport disorder chaos. `chaos_measurements` has its rows."""
+
+import inspect
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import product
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from csbp import geometry, theory
+from csbp.geometry.assessment import checked_draws
+from csbp.geometry.sensitivity import correlation
+from csbp.harness.chaos_measurements import ALGORITHMS, digest, instance_of, measure
+from csbp.harness.layout import Layout
+from csbp.harness.outputs import Destination, Outputs
+from csbp.harness.provenance import command_line
+from csbp.harness.reporting import report
+from csbp.harness.results import ResultsFile, instance_seed
+from csbp.harness.runner import run_missing
+from csbp.harness.table import Row, Table
+from csbp.model.control import Progress
+from csbp.model.ensembles import DISORDERS, one_of, row_count
+from csbp.model.instance import digest_of
+from csbp.model.numbers import real_number, to_15_digits, whole_number
+
+LAYOUT = Layout(
+    "chaos",
+    keys={
+        "quantity": str,
+        "n": int,
+        "alpha": float,
+        "kappa": float,
+        "disorder": str,
+        "seed": int,
+        "t": str,
+        "max_points": int,
+        "sample_size": int,
+        "algorithm": str,
+        "fingerprint": str,
+        "draws": int,
+        "c0": float,
+    },
+    values={"m": int, "count": int, "result": dict, "digest": str},
+)
+PARTS = ("structure", "transport", "planted", "algorithm", "circuit")
+TIMES, STABILITY_TIMES = (1, 0.9999, 0.999, 0.997, 0.99, 0.97, 0.9, 0), (0.999, 0.99, 0.9)
+MAX_POINTS, DRAWS = 20_000, 64
+MOST_INSTANCES = 10_000
+_SMALLER_SIZES = (0.6, 0.8)
+_COSTLY = ("sequential-amp", "localisation-amp")  # these run on every other instance
+_PLANTED_REPEATS = 10  # at the smallest n, where counts are cheap enough to trace a law
+
+
+def chaos(
+    *,
+    n: int | Sequence[int],
+    alpha: float,
+    kappa: float = 1.0,
+    disorder: str | Sequence[str] = DISORDERS,
+    t: float | Sequence[float] = TIMES,
+    instances: int = 20,
+    parts: str | Sequence[str] = PARTS,
+    algorithms: str | Sequence[str] | Mapping[str, geometry.Algorithm] = tuple(ALGORITHMS),
+    stability_t: float | Sequence[float] = STABILITY_TIMES,
+    draws: int = DRAWS,
+    max_points: int = MAX_POINTS,
+    sample_size: int | None = None,
+    c0: float = 1.0,
+    seed: int = 0,
+    out: Destination = None,
+    executor: Executor | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> Table:
+    """One row for each measurement; `chaos_summary` turns them into tables of estimates.
+
+    A single n brings 0.6 n and 0.8 n with it, and a list is taken as it is. Algorithms run at the
+    smallest n and the first disorder, with the exact sampler always beside them. They are names
+    from `ALGORITHMS`, "module:function" strings, or a mapping from names to callables.
+    """
+    sizes = sorted({whole_number(size, "n", 1) for size in _listed(n, "n")})
+    ladder = np.ndim(n) == 0
+    if ladder:
+        sizes = sorted({*sizes, *(max(2, round(share * sizes[0])) for share in _SMALLER_SIZES)})
+    given = {"alpha": alpha, "kappa": kappa}
+    setting = {name: to_15_digits(real_number(value, name, 0)) for name, value in given.items()}
+    if not min(row_count(size, alpha) for size in sizes):
+        raise ValueError(f"alpha = {alpha} leaves no rows at n = {sizes[0]}")
+    if whole_number(instances, "instances", 1) > MOST_INSTANCES:
+        raise ValueError(f"{instances:,} instances are past the limit of {MOST_INSTANCES:,}")
+    if not real_number(c0, "c0", 0):
+        raise ValueError("c0 must be positive")
+    chosen, outputs = _algorithms(algorithms), Outputs.of(out)
+    options: dict[str, Any] = {
+        "disorder": [one_of(name, "disorder", DISORDERS) for name in _listed(disorder, "disorder")],
+        "t": [correlation(value) for value in _listed(t, "t")],
+        "instances": instances,
+        "parts": [one_of(name, "part", PARTS) for name in _listed(parts, "parts")],
+        "algorithms": list(chosen),
+        "stability_t": [correlation(value) for value in _listed(stability_t, "stability_t")],
+        "draws": checked_draws(draws),
+        "max_points": whole_number(max_points, "max_points", 1),
+        "sample_size": None if sample_size is None else whole_number(sample_size, "sample_size", 1),
+        "c0": c0,
+        "seed": whole_number(seed, "seed"),
+    }
+    keys = list(_keys(sizes, setting, options, chosen))
+    changed = {name: value for name, value in options.items() if value != _default(name)}
+    shown = sizes[-1] if ladder else sizes * (2 if len(sizes) == 1 else 1)  # --n 8 8 means 8 alone
+    command = command_line("chaos", n=shown, **setting, **changed)
+    with ResultsFile(outputs.results, LAYOUT) as results:
+        _check_seeds(results)
+        work = partial(measure, chosen)
+        table = run_missing(results, work, keys, command, executor, threads, progress)
+    if outputs.page:
+        report(table, out=outputs.page)
+    return table
+
+
+def _default(name: str) -> Any:
+    default = inspect.signature(chaos).parameters[name].default
+    return list(default) if isinstance(default, tuple) else default
+
+
+def _listed(values: Any, name: str) -> list[Any]:
+    listed = list(dict.fromkeys(np.ravel(np.array(values, dtype=object)).tolist()))
+    if not listed:
+        raise ValueError(f"{name} needs at least one value")
+    return listed
+
+
+def _algorithms(given: Any) -> dict[str, geometry.Algorithm | None]:
+    chosen = {"exact": ALGORITHMS["exact"]}
+    if isinstance(given, Mapping):
+        for name in given:
+            if not isinstance(name, str) or not name.isprintable() or name in ("", *ALGORITHMS):
+                raise ValueError(f"the name {name!r} is taken, or is not a line of text")
+        return chosen | dict(given)
+    for name in _listed(given, "algorithms"):
+        if not isinstance(name, str):
+            raise ValueError("give callables as a mapping from their names: {'mine': function}")
+        if ":" not in name:
+            chosen[name] = ALGORITHMS[one_of(name, "algorithm", list(ALGORITHMS))]
+            continue
+        try:
+            chosen[name] = resolve_name(name)
+        except (ImportError, AttributeError) as error:
+            raise ValueError(f"cannot load the algorithm {name}: {error}") from None
+    return chosen
+
+
+def _keys(
+    sizes: list[int], setting: Row, options: Row, algorithms: Mapping[str, Any]
+) -> Iterator[Row]:
+    """Each instance serves every part, and its seed does not depend on the other options."""
+
+    def key(quantity: str, n: int, disorder: str, index: int, /, **more: Any) -> Row:
+        seed = instance_seed(options["seed"], index, n, *setting.values(), disorder)
+        return {"quantity": quantity, "n": n, **setting, "disorder": disorder, "seed": seed, **more}
+
+    parts, limit = options["parts"], {"max_points": options["max_points"]}
+    times, stability_times = (" ".join(map(repr, options[name])) for name in ("t", "stability_t"))
+    first = sizes[0], options["disorder"][0]
+    runs: list[Row] = [
+        {"algorithm": name, "fingerprint": _fingerprint(name, algorithm, key("", *first, 0))}
+        for name, algorithm in algorithms.items()
+        if "algorithm" in parts
+    ]
+    if "circuit" in parts:
+        yield key("circuit", sizes[-1], "rademacher", 0, c0=options["c0"])
+    for index in range(options["instances"]):
+        for n, disorder in product(reversed(sizes), options["disorder"]):
+            if "structure" in parts:
+                yield key("structure", n, disorder, index, **limit)
+            if "transport" in parts:
+                yield key(
+                    "transport",
+                    n,
+                    disorder,
+                    index,
+                    t=times,
+                    sample_size=options["sample_size"],
+                    **limit,
+                )
+            can_plant = theory.log_row_probability(setting["kappa"], n, disorder) > -math.inf
+            repeats = _PLANTED_REPEATS if n == sizes[0] else 1
+            for repeat in range(repeats if can_plant and "planted" in parts else 0):
+                yield key("planted", n, disorder, index * repeats + repeat)
+        for run in runs:
+            if index % 2 and run["algorithm"] in _COSTLY:
+                continue
+            yield key(
+                "algorithm",
+                *first,
+                index,
+                t=stability_times,
+                draws=options["draws"],
+                **limit,
+                **run,
+            )
+
+
+def _fingerprint(name: str, algorithm: Any, key: Row) -> str | None:
+    """A few outputs of a user's algorithm, so that its rows are redone if it changes."""
+    if name in ALGORITHMS:
+        return None
+    answers = geometry.outputs(algorithm, instance_of(key), 8, seed=0)
+    return "h" + digest_of(answers.astype(np.int64))[:16]
+
+
+def _check_seeds(results: ResultsFile) -> None:
+    for row in {row["disorder"]: row for row in results.rows.values()}.values():
+        if digest(row) != row["digest"]:
+            raise ValueError(
+                f"the seeds in {results.path} give other instances here than under "
+                f"{row['versions']}: use a new file"
+            )
