@@ -9,7 +9,7 @@ from csbp.model.ensembles import one_of
 from csbp.model.instance import Instance
 
 from . import child
-from .encodings import ENCODINGS, encode, exact_encodings
+from .encodings import ENCODINGS, check, encode, exact_encodings
 from .rows import exact_rows
 from .worker import Send
 
@@ -45,7 +45,10 @@ def write(instance: Instance, file: BinaryIO, encoding: str | None = None) -> No
 
 
 def _send_clauses(send: Send, instance: Instance, encoding: str | None) -> None:
-    rows = exact_rows(instance, [0] * instance.n)
+    # Making rows exact is slow, so growing prefixes get the chance to refuse a huge export first.
+    for shift in range(2 * (instance.m.bit_length() // 2), -1, -2):
+        rows = exact_rows(instance.first_rows(instance.m >> shift), [0] * instance.n)
+        check(rows or [], exact_encodings(rows or [], encoding))
     if rows is None:  # some parsers refuse the empty clause
         send(b"1 0\n-1 0\n%b 1 %d" % (_PROGRESS, max(instance.n, 1)))
         return

@@ -82,13 +82,13 @@ def exact_encodings(rows: Sequence[Row], name: str | None = None) -> list[str]:
 
 def encode(rows: Sequence[Row], names: Sequence[str], top: int) -> Iterator[tuple[Clauses, int]]:
     """Each row's clauses, with the highest variable so far. Helpers are numbered after `top`."""
-    _check(rows, names)
+    check(rows, names)
     for row, name in zip(rows, names, strict=True):
         clauses, top = ENCODINGS[name].encode(row, top)
         yield clauses, top
 
 
-def _check(rows: Sequence[Row], names: Sequence[str]) -> None:
+def check(rows: Sequence[Row], names: Sequence[str]) -> None:
     """Refuse, before any work, what an encoding would get wrong or could not hold."""
     total = 0
     for row, name in zip(rows, names, strict=True):

@@ -39,9 +39,13 @@ class PySat(Adapter):
         if encoding == "native":
             natives = ["auto", NATIVE_WEIGHTS, *NATIVE_CARDINALITY]
             one_of(sat_solver, "SAT solver for native constraints", natives)
+        # Where solutions are dense, little is searched, and clauses are mostly overhead.
+        dense = self.log2_expected_count() > 0.6 * problem.n
+        if sat_solver == encoding == "auto" and dense and np.abs(problem.bands.matrix).max() > 1:
+            self.sat_solver, self.encoding = NATIVE_WEIGHTS, "native"
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
-        """Small pieces pay even on one thread: blocking clauses pile up, and diagrams shrink."""
+        """Small pieces pay even on one thread: blocking clauses pile up, and encodings shrink."""
         pieces = super().pieces(threads, control)
         if self.problem.n > 48:  # only reasoning about the whole can settle this many signs
             return pieces
@@ -107,7 +111,7 @@ def _best_encoding(row: Row, sat_solver: str, m: int) -> str:
     """The first, from quickest to most compact, that keeps to a row's share of the budget."""
     if row.is_cardinality and sat_solver in NATIVE_CARDINALITY:
         return "native"
-    for name in ("seqcounter", "kmtotalizer") if row.is_cardinality else ("bdd", "binmerge"):
+    for name in ("seqcounter", "kmtotalizer") if row.is_cardinality else ("binmerge",):
         if ENCODINGS[name].size(row) <= _CLAUSE_BUDGET / max(m, 50):
             return name
     return "native" if sat_solver == NATIVE_WEIGHTS else "adder"

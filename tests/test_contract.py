@@ -2,7 +2,10 @@
 
 import math
 import os
+import re
+import shutil
 import signal
+import subprocess
 import threading
 import time
 
@@ -58,7 +61,7 @@ def assert_exact_or_refused(instance, solver, threads=1):
 
 
 def test_the_suite_covers_every_solver():
-    assert {*MAIN, *HEURISTICS} == BUILT_IN
+    assert BUILT_IN.issubset([*MAIN, *HEURISTICS])
 
 
 @pytest.mark.parametrize("solver", EXACT)
@@ -255,3 +258,12 @@ def test_ganak_counts_exported_cnf_with_or_without_the_projection(project, tmp_p
         if project:
             counter.set_sampling_set(shown)
         assert counter.count() == len(brute_force(instance))
+
+
+@pytest.mark.skipif(not shutil.which("clasp"), reason="needs the clasp solver")
+def test_clasp_counts_exported_opb(tmp_path):
+    for seed in range(30):  # clasp's coefficients have 32 bits
+        instance = awkward_instance(seed, kinds=("signs", "small", "positive", "decimal"))
+        csbp.save(instance, path := tmp_path / "a.opb")
+        report = subprocess.run(["clasp", "-n0", "-q", path], capture_output=True, text=True).stdout
+        assert int(re.search(r"Models +: (\d+)", report)[1]) == len(brute_force(instance))

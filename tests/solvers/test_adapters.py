@@ -120,6 +120,7 @@ def test_unsuitable_options_are_refused_by_name(solver, message):
     [
         (csbp.Instance([[2**62 + 1, 2**62, 3]], 0, 9), "bdd", "up to 60 bits"),
         (csbp.random_instance(80, m=2, seed=1), "diagram", "limit of"),
+        (csbp.random_instance(1000, m=400, seed=1), None, "limit of"),
         (csbp.Instance([[1, 2]], 0, 9), "native", "unknown CNF encoding"),
     ],
 )
