@@ -6,7 +6,7 @@ c = w G, a solution below the node needs
     slack = |w| . radius + w . centre + sum(free) |c_i| - sum(fixed) c_i x_i >= 0,
 
 and must take x_i = -sign(c_i) wherever 2 |c_i| > slack. The weights are how far G x overshoots
-each band, and x takes one gradient step at each node, so both are guesses: only c and the slack
+each band, plus a share of the parent's, and x takes one gradient step at each node, so both are guesses: only c and the slack
 are rigorous. The next column is the one with the most weight in the tight rows.
 
 Time: about 2^(0.6 n) nodes near the threshold, each a few small integer products. Memory: a stack.
@@ -14,19 +14,20 @@ Time: about 2^(0.6 n) nodes near the threshold, each a few small integer product
 
 import math
 import random
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csbp import kernels
-from csbp.exact.branch_tables import Tables, Tuning, make_tables
-from csbp.exact.branch_tuning import default_tuning, improved
+from csbp.exact.branch_tables import Tables, make_tables
+from csbp.exact.branch_tuning import LEAST, MOST, Tuning, evolved, presets
 from csbp.exact.native import NativeSolver, piece_count
 from csbp.exact.parity import parity_of, parity_windows, tightened
 from csbp.kernels.sink import Sink
 from csbp.model.control import BeyondReach, Control
-from csbp.model.numbers import real_number
 from csbp.model.presolve import Problem
 from csbp.model.signs import Signs
 from csbp.model.solver import Piece, Window
@@ -35,11 +36,12 @@ MAX_COLUMNS = 4096
 SUBTREE_NODES = 12_000  # each gets its own tables, without the columns that it has fixed
 MAX_SUBTREE_BYTES = 2**21  # for the roots of the subtrees of one piece
 TUNING_SHARE = 0.03  # of the estimated time, which probes may spend on better constants
-PRODUCT_COST = {"avx512": 1.0, "avx2": 2.7, "portable": 10.0}  # relative time of a node
+SMALL_JOB = 0.02  # seconds, below which one rough probe will do
+NODE_COST = {"avx512": 1.0, "avx2": 2.7, "portable": 10.0}  # relative time of a node
 
 
 class Branch(NativeSolver):
-    """Options fix constants of `Tuning`, such as "branch:hinge=0.9,step=1.2"."""
+    """Options fix constants of `Tuning` and turn probing for them off, such as "branch:hinge=0.3,step=2"."""
 
     def __init__(
         self, problem: Problem, *, hinge: str = "", step: str = "", decay: str = ""
@@ -48,49 +50,66 @@ class Branch(NativeSolver):
         if problem.n > MAX_COLUMNS:
             raise BeyondReach(f"branch takes at most {MAX_COLUMNS} signs, not {problem.n}")
         given = {"hinge": hinge, "step": step, "decay": decay}
-        self.chosen = {name: real_number(float(v), name, 0) for name, v in given.items() if v}
+        self.chosen = {name: _constant(name, text) for name, text in given.items() if text}
+        self._seconds: float | None = None
         self.windows = parity_windows(problem.bands)
-        self._use(default_tuning(tightened(problem.bands, self.windows[0]))._replace(**self.chosen))
+        self.tuning = presets(problem.bands)[0]._replace(**self.chosen)
+        self._tables: dict[int | None, Tables] = {}  # by parity
 
     def _use(self, tuning: Tuning) -> None:
-        self.tuning = tuning
-        self._tables: dict[int | None, Tables] = {}
-        self._seconds: float | None = None
+        if tuning != self.tuning:
+            self.tuning, self._tables = tuning, {}
 
     def _tree(self, window: Window | None) -> Any:
         if (parity := parity_of(window)) not in self._tables:
             self._tables[parity] = make_tables(tightened(self.problem.bands, window), self.tuning)
         return kernels.load("branch").Tree(self._tables[parity])
 
-    def _probe(self, population: int, seed: int, control: Control) -> tuple[float, float]:
-        """Estimates of the nodes and leaves in the whole search."""
-        sink, root = self._heartbeat(control), np.full(self.problem.n, 64, dtype=np.uint8)
-        sizes = [self._tree(window).probe(root, population, seed, sink) for window in self.windows]
-        return sum(nodes for nodes, _ in sizes), sum(leaves for _, leaves in sizes)
-
     def _heartbeat(self, control: Control) -> Sink:
         return Sink(self.problem.bands, None, False, lambda *_: control.check())
 
+    def _probe(self, control: Control, tuning: Tuning, population: int, seed: int) -> float:
+        """Take up a tuning, and estimate the seconds that the whole search would take with it."""
+        self._use(tuning)
+        sink, root = self._heartbeat(control), np.full(self.problem.n, 64, dtype=np.uint8)
+        sizes = [self._tree(window).probe(root, population, seed, sink) for window in self.windows]
+        leaf_seconds = 1e-9 * (1 + self.problem.m / 16) * self.problem.n
+        return float(
+            sum(nodes * self._node_seconds() + leaves * leaf_seconds for nodes, leaves in sizes)
+        )
+
     def _node_seconds(self) -> float:
         n, m = self.problem.n, min(self.problem.m, kernels.load("branch").MAX_ROWS)
-        return 1e-9 * PRODUCT_COST[kernels.current_build()] * (1 + 0.1 * n + 0.0045 * n * m)
+        return 1e-9 * NODE_COST[kernels.current_build()] * (0.07 * n + 0.08 * m + 0.0042 * n * m)
+
+    def _population_for(self, seconds: float) -> float:
+        """The population of a probe that would take that long."""
+        return seconds / (2 * self.problem.n * len(self.windows) * self._node_seconds())
 
     def seconds(self, listing: bool, control: Control) -> float:
+        """Also settles on a preset, since a poor one can be wrong by orders of magnitude."""
         if self._seconds is None:
-            nodes, leaves = self._probe(96, 1, control)
-            self._seconds = nodes * self._node_seconds() + leaves * 1e-9 * (30 + self.problem.m)
+            probe, usual = partial(self._probe, control), self.tuning
+            times = {usual: probe(usual, 64, 1)}
+            if times[usual] > SMALL_JOB and self.problem.n <= 256:
+                if times[usual] > 3 * SMALL_JOB and not self.chosen:
+                    times |= {
+                        other: probe(other, 64, 1) for other in presets(self.problem.bands)[1:]
+                    }
+                rival = min(times, key=times.__getitem__)
+                population = int(max(64, self._population_for(0.01 * min(times[rival], 2))))
+                finalists = [rival] if times[rival] < 0.01 * times[usual] else {rival, usual}
+                times = {tuning: probe(tuning, population, 2) for tuning in finalists}
+            # Probes are noisy, so the usual preset stays unless it clearly loses.
+            best = min(times, key=lambda tuning: times[tuning] * (0.8 if tuning == usual else 1))
+            self._use(best)
+            self._seconds = times[best]
         return self._seconds
 
     def tune(self, seconds: float, control: Control) -> None:
-        def nodes(tuning: Tuning, population: int, seed: int) -> float:
-            self._use(tuning)
-            return self._probe(population, seed, control)[0]
-
         if not self.chosen:
-            budget = TUNING_SHARE * min(seconds, 1000) / self._node_seconds()
-            tuning = improved(self.tuning, nodes, budget / (self.problem.n * len(self.windows)))
-            if tuning != self.tuning:
-                self._use(tuning)
+            budget = self._population_for(TUNING_SHARE * min(seconds, 1000))
+            self._use(evolved(self.tuning, partial(self._probe, control), budget))
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
         wanted = piece_count(self.seconds(False, control) / len(self.windows), threads)
@@ -109,6 +128,14 @@ class Branch(NativeSolver):
         nodes, _ = tree.probe(point, 32, 1, sink)
         subtrees = min(nodes / SUBTREE_NODES, MAX_SUBTREE_BYTES / self.problem.n)
         tree.search(tree.split(point, max(1, math.ceil(subtrees)), sink), sink)
+
+
+def _constant(name: str, text: str) -> float:
+    least, most = (bounds[Tuning._fields.index(name)] for bounds in (LEAST, MOST))
+    with suppress(ValueError):
+        if least <= float(text) <= most:
+            return float(text)
+    raise ValueError(f"the branch option {name} must lie from {least} to {most}, not {text!r}")
 
 
 def _points(signs: Signs) -> NDArray[np.uint8]:

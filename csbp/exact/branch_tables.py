@@ -2,33 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csbp import kernels
+from csbp.exact.branch_tuning import Tuning
 from csbp.exact.odds import pass_chances, row_norms
 from csbp.model.bands import Bands
 
 T = TypeVar("T", bound=np.integer)
 GUESS_RMS = 36  # of the byte matrix: entries up to 3.5 times as large still fit
 R_UNITS = 8  # in a guessed row sum, for each unit of the byte matrix
-
-
-class Tuning(NamedTuple):
-    """Constants of the guesses. They change the size of the tree, and never the answer.
-
-    Lengths are in units of a row's typical entry.
-    """
-
-    hinge: float = 0.73  # how far inside its band a row starts to get weight
-    step: float = 1.06  # of the gradient, for rows of unit length
-    decay: float = 0.25  # of the free coordinates, towards 0
-    kick: float = 1.0  # the share of a newly fixed sign's move that the guessed sums follow
-    ramp: float = 2.5  # how far inside its hinge a row starts to count as tight
-    floor: float = 0.08  # the least tightness of a row, where 1 is the most
-    firmness: float = 0.0  # a column's score is scaled by 1 + firmness |x|
 
 
 @dataclass
@@ -48,6 +34,8 @@ class Tables:
     step: int
     keep: int
     kick: int
+    memory: int
+    push: int
     firmness: int
 
 
@@ -69,16 +57,21 @@ def make_tables(bands: Bands, tuning: Tuning) -> Tables:
     factors = fine_norm / norms
     fine = bands.scaled(np.where(factors > 32, factors // 1, factors))  # whole factors are exact
 
-    off_centre = (np.abs(np.clip(0, bands.lower, bands.upper)) / norms).max()
+    nearest = np.clip(0, bands.lower, bands.upper) / norms  # each band's point nearest to 0
+    damping, spread = _damping(unit, tuning.edge)
+    damped = damping @ unit
     guess_norm = min(
-        GUESS_RMS * math.sqrt(n), 160 / sizes.max(), 2**14 / R_UNITS / (1 + off_centre)
+        GUESS_RMS * math.sqrt(n) / spread,
+        160 / np.abs(damped).max(),
+        2**14 / R_UNITS / (spread + np.abs(damping @ nearest).max()),
     )
-    guess = np.clip(np.rint(unit * guess_norm), -127, 127)
-    entry = R_UNITS * guess_norm / math.sqrt(n)
-    origins, hinges = _hinges(bands, R_UNITS * guess_norm / norms, tuning.hinge * entry)
+    guess = np.clip(np.rint(damped * guess_norm), -127, 127)
+    r_scale, entry = R_UNITS * guess_norm, R_UNITS * guess_norm * spread / math.sqrt(n)
+    origins, hinges = _hinges(bands, r_scale / norms, tuning.hinge * entry)
+    origins = damping @ origins
 
     squares = np.rint(np.minimum(np.square(guess) / 100, 127))
-    slope = 128 / (5.6 * entry)
+    slope = 128 / (tuning.rise * entry)
     tightness = (_fraction(slope), round(slope * tuning.ramp * entry + 128 * tuning.floor))
     swapped_rows = np.arange(-(-m // 8) * 8).reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
     return Tables(
@@ -93,12 +86,31 @@ def make_tables(bands: Bands, tuning: Tuning) -> Tables:
         if np.ptp(squares, axis=1).any()
         else None,
         score_shift=min(16, max(0, int(128 * squares.sum(axis=0).max()).bit_length() - 14)),
-        tightness=(*tightness, min(128, round(128 * tuning.floor))),
-        step=_fraction(tuning.step * 2**16 / (guess_norm * fine_norm)),
+        tightness=(*tightness, round(128 * tuning.floor)),
+        step=_fraction(tuning.step * 2**16 / (guess_norm * fine_norm * spread**2)),
         keep=_fraction(1 - tuning.decay),
         kick=_fraction(tuning.kick),
+        memory=_fraction(tuning.memory / 8),
+        push=_fraction(tuning.push / 8),
         firmness=_fraction(tuning.firmness),
     )
+
+
+def _damping(unit: NDArray[np.float64], edge: float) -> tuple[NDArray[np.float64], float]:
+    """A matrix that shrinks what the rows have in common, and the length of a row without that.
+
+    Rows that are all positive share one direction, which would swamp every gradient step.
+    Directions are damped to the largest eigenvalue that independent rows would have.
+    """
+    m, n = unit.shape
+    directions, values, _ = np.linalg.svd(unit, full_matrices=False)
+    values = np.maximum(np.square(values), 1e-9)
+    bulk = 1.0
+    for _ in range(8):
+        most = edge * bulk * (1 + math.sqrt(m / n)) ** 2
+        bulk = max(1e-3, np.minimum(values, most).sum() / m)
+    damping = np.eye(m) - directions * np.maximum(0, 1 - most / values) @ directions.T
+    return damping, math.sqrt(bulk)
 
 
 def _hinges(

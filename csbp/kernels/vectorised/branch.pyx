@@ -1,7 +1,8 @@
 """Branch and bound with one node in each vector lane; csbp.exact.branch has the mathematics.
 
 A node is a point x in [-1, 1]^n held as bytes 64 (x + 1): 0 and 128 are fixed signs, and all
-between is free. A lane holds four columns as bytes, or two columns or rows as 16-bit halves.
+between is free. It also carries its weights w on the rows.
+A lane holds four columns as bytes, or two columns or rows as 16-bit halves.
 """
 
 import numpy as np
@@ -32,7 +33,7 @@ VECTOR_LANES = LANES
 
 
 cdef struct Pool:
-    int32_t *words  # quad q of node k is words[q * stride + k]
+    int32_t *words  # word q of node k is words[q * stride + k]: its quads of x, then its pairs of w
     int stride, size
 
 
@@ -86,7 +87,7 @@ cdef class Tree:
         int used_pairs  # of rows, without most of that padding
         bint scored
         int score_shift
-        int16_t step, keep, tight_slope, tight_offset, tight_floor, firmness, kick
+        int16_t step, keep, tight_slope, tight_offset, tight_floor, firmness, kick, memory, push
 
         # By column, for every column.
         const int16_t[:, ::1] fine
@@ -113,6 +114,7 @@ cdef class Tree:
 
         # For the nodes in hand.
         Vec *x
+        Vec *old_w
         Vec *r
         Vec *tight
         Vec *w
@@ -131,6 +133,7 @@ cdef class Tree:
         self.score_shift, self.step, self.keep = tables.score_shift, tables.step, tables.keep
         self.tight_slope, self.tight_offset, self.tight_floor = tables.tightness
         self.firmness, self.kick = tables.firmness, tables.kick
+        self.memory, self.push = tables.memory, tables.push
         self.allocate()
         cdef:
             const int32_t[:, ::1] hinges = tables.hinges
@@ -156,6 +159,7 @@ cdef class Tree:
         self.fine_table = <int32_t *>reserve(arena, 2 * m * n)
         self.rows = <RowPair *>reserve(arena, sizeof(RowPair) * m // 2)
         self.x = <Vec *>reserve(arena, sizeof(Vec) * n // 4)
+        self.old_w = <Vec *>reserve(arena, sizeof(Vec) * m // 2)
         self.r = <Vec *>reserve(arena, sizeof(Vec) * m // 2)
         self.tight = <Vec *>reserve(arena, sizeof(Vec) * m // 4)
         self.w = <Vec *>reserve(arena, sizeof(Vec) * m)
@@ -169,7 +173,7 @@ cdef class Tree:
     cdef Pool new_pool(self, int capacity) except *:
         cdef Pool pool
         pool.stride, pool.size = (capacity + 2 * LANES) | 16, 0
-        pool.words = <int32_t *>reserve(&self.arena, <size_t>pool.stride * (self.n + 4))
+        pool.words = <int32_t *>reserve(&self.arena, <size_t>pool.stride * (self.n + 4 + 2 * self.m))
         return pool
 
     # Moving between whole points and the subtree's columns.
@@ -198,6 +202,8 @@ cdef class Tree:
         pool.size = 1
         for j in range(4 * self.quads):
             node_byte(pool, 0, j)[0] = point[self.columns[j]] if j < self.active else MINUS
+        for a in range(self.used_pairs):
+            pool.words[(self.quads + a) * pool.stride] = 0
 
     cdef void fill_tables(self) noexcept nogil:
         cdef:
@@ -274,16 +280,20 @@ cdef class Tree:
         source.size -= taken
         for q in range(self.quads):
             self.x[q] = v_load(source.words + q * source.stride + source.size)
+        for q in range(self.used_pairs):
+            self.old_w[q] = v_load(source.words + (self.quads + q) * source.stride + source.size)
         self.guess_row_sums()
-        leaves = lanes & self.choose_column(&column, &value)
+        self.choose_column(&column, &value)
+        self.weigh_rows(column, value, slack)
+        self.combine_rows(doubled(column), slack)
+        # A leaf has no column to move, so its first child is itself under fresh weights.
+        leaves = lanes & v_negative_lanes(column)
         lanes &= ~leaves
+        self.nodes += taken + popcount64(lanes)
+        self.push_survivors(0, slack[0], lanes, target)
+        self.push_survivors(1, slack[1], lanes, target)
+        leaves &= ~v_negative_lanes(slack[0])
         self.leaves += popcount64(leaves)
-        if lanes:
-            self.nodes += 2 * popcount64(lanes)
-            self.weigh_rows(column, value, slack)
-            self.combine_rows(doubled(column), slack)
-            self.push_survivors(0, slack[0], lanes, target)
-            self.push_survivors(1, slack[1], lanes, target)
         return leaves
 
     cdef inline void guess_row_sums(self) noexcept nogil:
@@ -294,14 +304,15 @@ cdef class Tree:
             Vec tight[4]
             Vec r, excess
             Vec slope = v_splat16(self.tight_slope), offset = v_splat16(self.tight_offset)
-            Vec floor = v_splat16(self.tight_floor)
+            Vec floor = v_splat16(self.tight_floor), push = v_splat16(self.push)
             const RowPair *rows = self.rows
         for a in range(self.m // 8):
             byte_product(
                 sums, self.x, self.guess_table + 8 * quads * a, quads, self.guess_start + 8 * a
             )
             for k in range(4):
-                self.r[4 * a + k] = joined(sums[2 * k], sums[2 * k + 1], GUESS_SHIFT)
+                r = joined(sums[2 * k], sums[2 * k + 1], GUESS_SHIFT)
+                self.r[4 * a + k] = v_add16(r, v_scale16(self.old_w[4 * a + k], push))
             if self.scored:
                 for k in range(4):
                     r = self.r[4 * a + k]
@@ -315,14 +326,14 @@ cdef class Tree:
                 self.tight[2 * a] = v_or(tight[0], v_shl16(tight[1], 8))
                 self.tight[2 * a + 1] = v_or(tight[2], v_shl16(tight[3], 8))
 
-    cdef inline unsigned choose_column(self, Vec *column, Vec *value) noexcept nogil:
-        """Each lane's free column of highest score, and its 64 x. Returns lanes that have none."""
+    cdef inline void choose_column(self, Vec *column, Vec *value) noexcept nogil:
+        """Each lane's free column of highest score, or -1 if there is none, and its 64 x."""
         cdef:
             int p, k, depth = (self.used_pairs + 1) // 2, shift = self.score_shift
             int32_t[8] zeros = [0, 0, 0, 0, 0, 0, 0, 0]
             Vec sums[8]
             Vec x, size, score = v_splat16(0), none = v_splat16(-1)
-            Vec best = none, index = score, best_x = score, other
+            Vec best = none, index = none, best_x = score, other
             Vec firmness = v_splat16(self.firmness)
         for k in range(8):
             sums[k] = v_splat32(8192 << shift)
@@ -339,9 +350,9 @@ cdef class Tree:
             best_x = v_if_greater16(score, best, x, best_x)
             best = v_max16(best, score)
         other = v_sar32(best, 16)
-        column[0] = v_and(v_if_greater16(other, best, v_sar32(index, 16), index), v_splat32(0xFFFF))
+        index = v_if_greater16(other, best, v_sar32(index, 16), index)
+        column[0] = v_sar32(v_shl32(index, 16), 16)
         value[0] = doubled(v_if_greater16(other, best, v_sar32(best_x, 16), best_x))
-        return v_negative_lanes(v_shl32(v_max16(other, best), 16))
 
     cdef inline void weigh_rows(self, Vec column, Vec value, Vec *slack) noexcept nogil:
         """Both children's weights w, and |w| . radius + w . centre in the units of c."""
@@ -353,18 +364,23 @@ cdef class Tree:
             const Vec *parent = self.r
             Vec move[2]
             Vec total[2]
-            Vec entries, r, w, term
+            const Vec *old_w = self.old_w
+            Vec entries, r, w, term, kept, memory = v_splat16(self.memory)
+            Vec kick = v_if_greater16(v_splat16(0), doubled(column), v_splat16(0), v_splat16(self.kick))
+            Vec index = v_max32(column, v_splat32(0))
             Vec top = v_splat16(MAX_EXCESS), bottom = v_splat16(-MAX_EXCESS)
         for side in range(2):
             move[side] = v_sub16(v_splat16(2 * MIDDLE * side - MIDDLE), value)
-            move[side] = v_scale16(v_shl16(move[side], 8), v_splat16(self.kick))
+            move[side] = v_scale16(v_shl16(move[side], 8), kick)
             total[side] = v_splat32(self.used_pairs)  # covers the rounding of each term
         for p in range(self.used_pairs):
-            entries = v_lookup32(lookup_table + stride * p, active, column)
+            entries = v_lookup32(lookup_table + stride * p, active, index)
+            kept = v_scale16(old_w[p], memory)
             for side in range(2):
                 r = v_add16(parent[p], v_scale16(entries, move[side]))
                 w = v_clip16(r, v_splat32(rows[p].hinge_low), v_splat32(rows[p].hinge_high))
-                w = v_shl16(v_clip16(v_sub16(r, w), bottom, top), WEIGHT_SHIFT)
+                w = v_clip16(v_add16(v_sub16(r, w), kept), bottom, top)
+                w = v_shl16(w, WEIGHT_SHIFT)
                 weights[2 * p + side] = w
                 term = v_dot16(v_splat32(0), w, v_splat32(rows[p].centre))
                 term = v_dot16(term, v_abs16(w), v_splat32(rows[p].radius))
@@ -412,7 +428,8 @@ cdef class Tree:
     ) noexcept nogil:
         """Drop children of negative slack. In the rest, fix forced signs and step the others."""
         cdef:
-            int q, k, stride = pool.stride
+            int q, k, stride = pool.stride, pairs = self.used_pairs
+            const Vec *weights = self.w + side
             int32_t *top = pool.words + pool.size
             const Vec *costs = self.c + 2 * side
             const Vec *points = self.child_x + 2 * side
@@ -432,6 +449,9 @@ cdef class Tree:
                 moved = v_if_greater16(v_abs16(c), limit, forced, moved)
                 pair[k] = v_add16(v_if_equal16(v_abs16(x), plus, x, moved), plus)
             v_store(top + q * stride, v_compress32(v_or(pair[0], v_shl16(pair[1], 8)), lanes))
+        top += self.quads * stride
+        for q in range(pairs):
+            v_store(top + q * stride, v_compress32(weights[2 * q], lanes))
 
     # Whole searches.
 
@@ -498,11 +518,11 @@ cdef class Tree:
                 leaves += weight * self.leaves
                 weight *= max(1.0, <double>below.size / population)
                 seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
-                thin(&below, &level, population, self.quads, seed)
+                thin(&below, &level, population, self.quads + self.used_pairs, seed)
         return nodes, leaves
 
 
-cdef void thin(Pool *source, Pool *target, int most, int quads, uint64_t seed) noexcept nogil:
+cdef void thin(Pool *source, Pool *target, int most, int words, uint64_t seed) noexcept nogil:
     """Copy at most `most` nodes, each with the same chance, one from each equal stretch."""
     cdef:
         int k, q, node
@@ -511,7 +531,7 @@ cdef void thin(Pool *source, Pool *target, int most, int quads, uint64_t seed) n
     for k in range(target.size):
         seed = seed * 2862933555777941757ULL + 3037000493ULL
         node = (k * stretch + ((seed >> 40) * stretch >> 24)) >> 32
-        for q in range(quads):
+        for q in range(words):
             target.words[q * target.stride + k] = source.words[q * source.stride + node]
 
 
