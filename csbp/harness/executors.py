@@ -28,9 +28,10 @@ def local_workers(count: int, work: Work) -> Iterator[tuple[Executor, Work]]:
     """An executor, and the stand-in for `work` to submit to it. Leaving the block stops it.
 
     Workers are forked, so they start at once, need no `__main__` guard, and inherit `work`, which
-    may be a lambda or come from a notebook. Only Linux forks safely; elsewhere they are threads.
+    may be a lambda or come from a notebook. They are threads off Linux, where forking is unsafe,
+    and inside a daemon process, which may have no children.
     """
-    if sys.platform != "linux":
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:
         threads = ThreadPoolExecutor(count)
         try:
             yield threads, work

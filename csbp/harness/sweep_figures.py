@@ -78,7 +78,8 @@ def _draw_entropy(axes: "Axes", points: Table, along: str) -> None:
             look = THEORY if one_line else {**THEORY, "color": series(index)["color"]}
             label = None if index else r"$\ln\, \mathrm{E}\, Z \,/\, n$"
             axes.plot(x, math.log(2) + each_row, label=label, **look)
-    axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
+    bottom, top = axes.get_ylim()
+    axes.set_ylim(max(bottom, -0.03 * abs(top)), max(top, 0.01))
     axes.set(xlabel=_AXIS_LABELS[along], ylabel=r"entropy $\ln Z \,/\, n$")
 
 

@@ -28,7 +28,9 @@ def build(source: Source, level: float = LEVEL) -> Page:
     table = LAYOUT.read(source)
     page = Page("Random perceptrons beside the theory", table)
     page.text(f"{len(table):,} rows of results. Every error bar is a 95% interval.")
-    for (measure,), group in table.groups("measure").items():
+    for measure in _TITLES:
+        if not (group := table.where(measure=measure)):
+            continue
         rows = distinct(group)
         points = summary(rows)
         if timeouts := len(rows.where(status="timeout")):
