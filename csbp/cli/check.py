@@ -10,7 +10,7 @@ from csbp.cli.experiment_options import (
     experiment_options,
     show_summary,
 )
-from csbp.cli.grid_options import add_grid, grid_options
+from csbp.cli.grid_options import add_force, add_grid, grid_options
 from csbp.harness.check_experiment import check
 from csbp.harness.mean_check import LEVEL, split_moments
 
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The default grid is --n 24 --alpha 1. A disagreement exits with status 1."
     add_grid(parser, instances=1000, model=False)
     add_solver(parser)
+    add_force(parser)
     parser.add_argument(
         "--level", type=float, default=LEVEL, help=f"chance of a false alarm (default {LEVEL})"
     )
@@ -27,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with experiment_options(args) as options:
-        points = check(**grid_options(args), solver=args.solver, level=args.level, **options)
+        method = {"solver": args.solver, "level": args.level, "force": args.force}
+        points = check(**grid_options(args), **method, **options)
     verdicts = points.unique("verdict")
     verdict = next(one for one in ("disagrees", "too few", "agrees") if one in verdicts)
     if args.json:

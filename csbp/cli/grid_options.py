@@ -18,6 +18,10 @@ def add_grid(parser: argparse.ArgumentParser, instances: int, *, model: bool = T
     group.add_argument("--instances", type=int, help=f"at each point (default {instances})")
 
 
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="start however long an instance takes")
+
+
 def grid_options(args: argparse.Namespace) -> dict[str, Any]:
     """Those that were given."""
     names = ("n", "alpha", "m", "kappa", "disorder", "model", "instances")

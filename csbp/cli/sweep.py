@@ -4,7 +4,7 @@ import argparse
 
 from csbp.cli.arguments import add_solver
 from csbp.cli.experiment_options import add_experiment_options, experiment_options, show_summary
-from csbp.cli.grid_options import add_grid, grid_options
+from csbp.cli.grid_options import add_force, add_grid, grid_options
 from csbp.harness.measures import MEASURES
 from csbp.harness.sweep_experiment import sweep
 from csbp.harness.sweep_summary import extrapolations, summary
@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_grid(parser, instances=100)
     parser.add_argument("--measure", choices=MEASURES, default="count", help="default count")
     add_solver(parser)
+    add_force(parser)
     parser.add_argument(
         "--time-limit",
         type=float,
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("give --n, with one size or more")
     with experiment_options(args) as options:
         method = {"measure": args.measure, "solver": args.solver, "time_limit": args.time_limit}
-        rows = sweep(**grid_options(args), **method, **options)
+        rows = sweep(**grid_options(args), **method, force=args.force, **options)
     points = summary(rows)
     limits = {"limits": extrapolations(points)} if args.measure == "capacity" else {}
     if not args.json:

@@ -34,6 +34,7 @@ def check(
     seed: int = 0,
     solver: str | Counter = "auto",
     level: float = LEVEL,
+    force: bool = False,
     out: Destination = None,
     executor: Executor | None = None,
     threads: int | None = None,
@@ -72,7 +73,7 @@ def check(
         rows = run_missing(results, work, keys, command, executor, threads, progress)
     else:
         check_solver(solver, "count")
-        rows = run_sweep(keys, command, outputs.results, executor, threads, progress)
+        rows = run_sweep(keys, command, outputs.results, executor, threads, progress, force)
     if outputs.page:
         from csbp.harness.sweep_report import build
 

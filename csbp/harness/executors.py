@@ -1,5 +1,6 @@
 """Where tasks run: in this machine's processes, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -81,6 +82,7 @@ def connect(address: str, timeout: float = 10) -> Iterator[Executor]:
     """An executor on the Dask scheduler at this address. Its workers need csbp installed."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise ImportError("a Dask scheduler needs: pip install 'csbp[cluster]'") from None
     if not address:
@@ -98,4 +100,5 @@ def connect(address: str, timeout: float = 10) -> Iterator[Executor]:
     except KilledWorker as error:
         raise RuntimeError("a task killed each Dask worker that tried it") from error
     finally:
-        client.close()
+        with silence_logging_cmgr(logging.CRITICAL):  # a lost scheduler makes closing noisy
+            client.close()

@@ -15,7 +15,7 @@ from csbp.model.instance import Instance
 from csbp.model.numbers import real_number, to_15_digits, whole_number
 from csbp.theory import finite_threshold
 
-MOST_TASKS = 2_000_000  # their rows are held in memory, at about 4 kB each
+MOST_TASKS = 2_000_000  # their rows are held in memory, at about 3 kB each
 
 
 class Point(NamedTuple):

@@ -67,6 +67,7 @@ def sweep(
     measure: str = "count",
     solver: str = "auto",
     time_limit: float | None = None,
+    force: bool = False,
     out: Destination = None,
     executor: Executor | None = None,
     threads: int | None = None,
@@ -77,6 +78,7 @@ def sweep(
     n, alpha (or m), kappa (default 1) and disorder each take one value or several.
     measure: "count", "capacity", "margin", "estimate" or "solve".
     time_limit: seconds for each instance; a later run with a longer one redoes the timeouts.
+    force: start even on instances that would each take over a month.
     out: NAME.csv, which a later call resumes or extends, or NAME.html for a report as well.
     executor: any `concurrent.futures` executor. By default, `threads` local processes.
 
@@ -101,7 +103,7 @@ def sweep(
         measure=measure, solver=solver, time_limit=limit if limit < math.inf else None
     )
     outputs = Outputs.of(out)
-    table = run_sweep(list(keys), command, outputs.results, executor, threads, progress)
+    table = run_sweep(list(keys), command, outputs.results, executor, threads, progress, force)
     if outputs.page:
         report(table, out=outputs.page)
     return table
@@ -124,13 +126,16 @@ def run_sweep(
     executor: Executor | None,
     threads: int | None,
     progress: Progress,
+    force: bool,
 ) -> Table:
     """The rows for these keys, of which only the missing ones are computed."""
     spare = Control(threads).threads // len(keys) if executor is None else 0
-    work = partial(measure_row, threads=spare or 1) if _is_exact(keys[0]) else measure_row
+    exact = MEASURES[keys[0]["measure"]].exact
+    # Against the clock, more threads would change what is measured.
+    work = partial(measure_row, threads=spare or 1, force=force) if exact else measure_row
     with ResultsFile(path, LAYOUT) as results:
         _recheck_matrices(results.rows.values(), path)
-        if results.rows and _is_exact(keys[0]):  # an exact result holds under any time limit
+        if results.rows and exact:  # an exact result holds under any time limit
             known = {name[:-1]: name for name, row in results.rows.items() if row["status"] == "ok"}
             for key in keys:
                 if name := known.get(LAYOUT.key_of(key)[:-1]):
@@ -138,18 +143,15 @@ def run_sweep(
         return run_missing(results, work, keys, command, executor, threads, progress)
 
 
-def _is_exact(key: Row) -> bool:
-    return MEASURES[key["measure"]].exact
-
-
-def measure_row(key: Row, threads: int = 1) -> Row:
+def measure_row(key: Row, **settings: Any) -> Row:
     """The values for one key."""
     instance = instance_of(key)
     options = {
         "solver": key["solver"],
         "time_limit": key["time_limit"],
-        "threads": threads,
+        "threads": 1,
         "progress": False,
+        **settings,
     }
     started = time.perf_counter()
     try:

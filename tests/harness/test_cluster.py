@@ -64,6 +64,15 @@ def test_a_split_count_survives_a_killed_worker(cluster):
     assert count == csbp.count(instance) > 0
 
 
+def test_a_lost_scheduler_is_named(cluster):
+    def kill_scheduler(fraction):
+        if fraction:
+            cluster.scheduler.kill()
+
+    with pytest.raises(RuntimeError, match="was lost"), connect(cluster.address) as executor:
+        sweep(18, alpha=1.2, instances=5000, executor=executor, progress=kill_scheduler)
+
+
 def test_an_unreachable_scheduler_is_named():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))  # held, but not listening
