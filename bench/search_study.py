@@ -62,31 +62,35 @@ def large(results: Results, seeds: range) -> None:
     for ensemble, alphas in [
         ({"n": 1000}, [k / 10 for k in range(1, 16)] + [1.55, 1.6]),
         ({"n": 1000, "disorder": "rademacher"}, [k / 10 for k in range(1, 16)]),
-        ({"n": 1001, **ONE_SIDED}, [0.7, 0.75, 0.78]),
+        ({"n": 1001, **ONE_SIDED}, [0.7, 0.75]),
     ]:
         for alpha in alphas:
             solved(results, {**ensemble, "alpha": alpha}, "auto", 10, seeds)
 
 
 def curve(results: Results, seeds: range) -> None:
-    """Success against alpha in 1 s, beside CP-SAT. A curve ends where it first reaches zero."""
+    """Success against alpha. A curve ends where it first reaches zero.
+
+    CP-SAT has twice the time, which more than pays for starting it and building its model.
+    """
     from matplotlib.figure import Figure
 
-    alphas = [0.4, 0.6, 0.8, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.55, 1.6, 1.65, 1.7, 1.75, 1.8]
+    alphas = [0.6, 0.8, 1.0, 1.2, 1.4, 1.5, 1.55, 1.6, 1.65, 1.7, 1.75, 1.8]
+    racers = [("auto", 1, "o-"), ("cpsat:setting=local", 2, "x--")]
     figure = Figure(figsize=(7.5, 3.4), layout="constrained")
     axes = figure.subplots()
     for colour, n in enumerate([100, 200, 300, 1000]):
-        for solver, style in [("auto", "o-"), ("cpsat", "x--")][: 2 if n < 1000 else 1]:
+        for solver, limit, style in racers[: 2 if n < 1000 else 1]:
             shares: list[float] = []
             for alpha in alphas:
                 case = {"n": n, "alpha": alpha}
-                shares.append(solved(results, case, solver, 1, seeds) / len(seeds))
+                shares.append(solved(results, case, solver, limit, seeds) / len(seeds))
                 if not shares[-1]:
                     break
-            label = f"{solver}, n = {n}"
+            label = f"{solver.partition(':')[0]}, {limit} s, n = {n}"
             axes.plot(alphas[: len(shares)], shares, style, color=f"C{colour}", label=label, ms=4)
     axes.axvline(csbp.theory.alpha_sat(1), color="grey", linestyle=":", label="threshold")
-    axes.set(xlabel="alpha (Gaussian rows, kappa = 1)", ylabel="share solved in 1 s")
+    axes.set(xlabel="alpha (Gaussian rows, kappa = 1)", ylabel="share of 10 instances solved")
     figure.legend(loc="outside right upper", frameon=False)
     figure.savefig(results.path.with_suffix(".png"), dpi=110)
 
@@ -100,13 +104,13 @@ def coverage_cases() -> Iterator[Case]:
 
 
 def coverage(results: Results, seeds: range) -> None:
-    """How often the interval from 1 s on one thread holds the exact count."""
+    """How often the interval from 2 s on one thread holds the exact count."""
     tally = {"covered": 0, "missed": 0, "withheld": 0}
     for number, case in enumerate(coverage_cases()):
         widths = []
         for seed in seeds[: len(seeds) // 2]:
             count = results.measure(exact_count, case, 100 * seed + number)
-            _, low, high, exact = results.measure(estimated, case, 1, 0.01, 1, 100 * seed + number)
+            _, low, high, exact = results.measure(estimated, case, 2, 0.02, 1, 100 * seed + number)
             assert not exact
             if low is None:
                 tally["withheld"] += 1

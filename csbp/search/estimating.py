@@ -16,11 +16,11 @@ from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
 from csbp.model.numbers import real_number
 from csbp.model.presolve import presolve
-from csbp.search.interval import Interval, effective_runs, interval
+from csbp.search.interval import AMPLE_RUNS, Interval, effective_runs, interval
 from csbp.search.particles import Run, Sweep
 
 DEFAULT_TIME_LIMIT = 10.0
-_FIRST_SIZE, _GROWTH = 256, 4
+_FIRST_SIZE, _GROWTH = 256, 2
 _PILOT_RUNS, _FIRST_BATCH = 8, 32
 _STEADY = 0.92  # the effective share of pilot runs that scatter by about 30%
 _POPULATION_BYTES = 2**28
@@ -129,7 +129,7 @@ def _pilot(sweep: Sweep, rng: "np.random.Generator", control: Control) -> _Serie
         larger_run = _GROWTH * (control.elapsed() - started) / _PILOT_RUNS
         if (
             effective_runs(series.logs()) >= _STEADY * _PILOT_RUNS
-            or larger_run * (_PILOT_RUNS + _FIRST_BATCH) > control.remaining()
+            or larger_run * (_PILOT_RUNS + AMPLE_RUNS) > control.remaining()
             or _GROWTH * series.size * sweep.particle_bytes > _POPULATION_BYTES
         ):
             return series

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 LEAST_EFFECTIVE_RUNS = 20
 LEAST_EFFECTIVE_SHARE = 0.2
+AMPLE_RUNS = LEAST_EFFECTIVE_RUNS / LEAST_EFFECTIVE_SHARE  # with fewer, less scatter is allowed
 
 
 class Interval(NamedTuple):
