@@ -15,9 +15,12 @@ from csbp.kernels.vectorised.elementary cimport decay, larger, smaller
 
 cdef float CERTAIN = 2.0 ** 32  # a chance of 1, in fixed point
 cdef float ROW_COST_CAP = 2000
-cdef float SHARPNESS = 0.7  # a guide that trusts itself less gives the weights a lighter tail
+cdef float SHARPNESS = 0.9  # a guide that trusts itself less gives the weights a lighter tail
 cdef float HINGE = 2.65, CUBIC = 0.038  # -log Phi(z) is near CUBIC max(HINGE - z, 0)^3 ...
 cdef float BEND = 4.4  # ... until this far past the hinge, and from there on quadratic
+cdef float GAIN = 0.6, STIFFNESS = 0.4  # the weight of the look ahead, fitted on random rows
+cdef enum:
+    AHEAD = 32  # columns
 
 
 cdef class Population:
@@ -30,7 +33,8 @@ cdef class Population:
     cdef double[:, ::1] log_weight
     cdef double[::1] variance  # of each row's sum over the columns to come
     cdef int32_t[::1] reach, least, most
-    cdef float[::1] slope, above, below
+    cdef float[::1] slope, above, below, force, share
+    cdef float[:, ::1] ahead  # each row's next entries, in sigmas
     cdef double[::1] log_score  # for each child, its log weight plus its log guide
     cdef float[::1] score
     cdef int32_t[::1] survivors
@@ -49,7 +53,10 @@ cdef class Population:
         self.log_score, self.score = np.zeros(2 * room), np.zeros(2 * room, dtype=np.float32)
         self.survivors = np.zeros(2 * room, dtype=np.int32)
         self.least, self.most = np.zeros((2, self.length), dtype=np.int32)
-        self.slope, self.above, self.below = np.zeros((3, self.length), dtype=np.float32)
+        self.slope, self.above, self.below, self.force, self.share = np.zeros(
+            (5, self.length), dtype=np.float32
+        )
+        self.ahead = np.zeros((self.length, AHEAD), dtype=np.float32)
 
     def particles(self):
         """The row sums, packed signs and log weights."""
@@ -63,6 +70,7 @@ cdef class Population:
             for k in range(min(draws.shape[0], self.columns.shape[0] - self.step)):
                 self.aim_guide()
                 self.score_children()
+                self.look_ahead()
                 self.thin(draws[k])
                 self.step += 1
 
@@ -109,6 +117,57 @@ cdef class Population:
             self.log_score[2 * k] = -INFINITY if minus_dead < 0 else weight - nats * minus_cost
             self.log_score[2 * k + 1] = -INFINITY if plus_dead < 0 else weight - nats * plus_cost
             self.alive += (minus_dead >= 0) + (plus_dead >= 0)
+
+    cdef void look_ahead(self) noexcept nogil:
+        """Favour the particles whose rows agree on what the next columns should do.
+
+        The costs treat rows as independent, which fails once few columns are left.
+        """
+        cdef int a, i, k, left = self.columns.shape[0] - self.step - 1
+        cdef float entry, bonus, gain
+        if self.alive <= self.size or not 0 < left <= 2 * AHEAD:
+            return
+        for a in range(self.length):
+            self.share[a] = 0
+            for i in range(AHEAD):
+                entry = self.slope[a] * self.columns[self.step + 1 + i, a] if i < left else 0
+                self.ahead[a, i] = entry
+                self.share[a] += entry * entry
+        gain = GAIN / (1 + STIFFNESS * self.length / left)
+        for k in range(self.count):
+            bonus = gain * self.agreement(&self.sums[self.step % 2, k, 0])
+            self.log_score[2 * k] += bonus
+            self.log_score[2 * k + 1] += bonus
+
+    cdef float agreement(self, const int32_t* sums) noexcept nogil:
+        """The squared fields on the columns ahead, less what unrelated rows would give."""
+        cdef const float* slope = &self.slope[0]
+        cdef const float* above = &self.above[0]
+        cdef const float* below = &self.below[0]
+        cdef const float* share = &self.share[0]
+        cdef const float* ahead = &self.ahead[0, 0]
+        cdef float* force = &self.force[0]
+        cdef float field[AHEAD]
+        cdef float z, pull, total, unit = 1024
+        cdef int32_t expected = 0, actual = 0
+        cdef Py_ssize_t a, i, r, length = self.length
+        for a in range(length):
+            z = slope[a] * sums[a]
+            pull = tail_force(above[a] + z) - tail_force(below[a] - z)
+            force[a] = pull
+            expected += <int32_t>(unit * pull * pull * share[a])
+        for i in range(AHEAD):
+            field[i] = 0
+        for a in range(0, length, 8):  # eight rows a pass, which are padded to whole vectors
+            for i in range(AHEAD):
+                total = force[a] * ahead[a * AHEAD + i]
+                for r in range(1, 8):
+                    total += force[a + r] * ahead[(a + r) * AHEAD + i]
+                field[i] += total
+        for i in range(AHEAD):
+            actual += <int32_t>(unit * smaller(field[i] * field[i], 16384))
+        # The cap is for rows that are all alike, whose agreement says nothing new.
+        return smaller(<float>actual - <float>expected, <float>2 * expected) / unit
 
     cdef void set_chances(self) noexcept nogil:
         """Chances in proportion to the scores but at most 1, which total at most the size."""
@@ -169,6 +228,11 @@ cdef class Population:
 
 cdef inline float row_cost(float z, float above, float below) noexcept nogil:
     return smaller(tail_cost(above + z) + tail_cost(below - z), ROW_COST_CAP / CUBIC)
+
+
+cdef inline float tail_force(float excess) noexcept nogil:
+    cdef float past = smaller(larger(excess, 0), BEND)
+    return <float>3 * CUBIC * past * past
 
 
 cdef inline float tail_cost(float excess) noexcept nogil:
