@@ -1,5 +1,6 @@
 """The page for a comparison: standings, time against n, a cactus plot and agreement."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -123,5 +124,10 @@ def _draw_cactus(axes: "Axes", rows: Table, solvers: list[str]) -> None:
 
 
 def _finish(axes: "Axes") -> None:
+    """The legend goes below, where names with long options have room."""
     axes.locator_params(axis="x", integer=True)
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.3)
+    labels = axes.get_legend_handles_labels()[1]
+    columns = 3 if max(map(len, labels)) < 26 else 1
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=columns, handletextpad=0.3)
+    figure = axes.figure.figure
+    figure.set_figheight(figure.get_figheight() + 0.22 * math.ceil(len(labels) / columns))

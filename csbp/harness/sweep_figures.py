@@ -137,8 +137,10 @@ def _draw_law(axes: "Axes", rows: Table) -> None:
     axes.fill_between(x, low, high, step="post", color=colour, alpha=0.2, linewidth=0)
     axes.step(x, share, where="post", color=colour, label=f"{len(measured):,} instances")
     axes.plot(x, law.cdf(x), label="limit" if law.parity else "lognormal limit", **THEORY)
+    if x[-1] > 50 * x[0]:
+        axes.set_xscale("log")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.set(
-        xscale="log" if x[-1] > 20 * x[0] else "linear",
         xlabel=r"$z = Z \,/\, \mathrm{E}\, Z$",
         ylabel="share at or below $z$",
         title=rf"$n = {n}$,  $m = {m}$,  $\kappa = {kappa:g}$",

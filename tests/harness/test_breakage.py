@@ -15,7 +15,7 @@ import pytest
 from csbp.cli import main
 from csbp.harness import read_results, sweep
 
-COMMAND = ["sweep", "--n", "16", "--alpha", "1", "1.5", "--instances", "1000"]
+COMMAND = ["sweep", "--n", "16", "--alpha", "1", "1.5", "--instances", "1000", "--threads", "2"]
 
 
 @pytest.fixture(scope="module")
