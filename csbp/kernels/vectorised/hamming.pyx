@@ -16,7 +16,8 @@ cdef inline uint16_t popcount(uint16_t x) noexcept nogil:
     x = x - ((x >> 1) & 0x5555)
     x = (x & 0x3333) + ((x >> 2) & 0x3333)
     x = <uint16_t>(x + (x >> 4)) & 0x0F0F
-    return <uint16_t>(x * 0x0101) >> 8
+    # With the usual final multiply, GCC can swap in its scalar popcount, and then not vectorise.
+    return <uint16_t>(x + (x >> 8)) & 0x1F
 
 
 cdef inline Py_ssize_t measure(
@@ -77,15 +78,16 @@ def nearest(
 ):
     """Lower out[i] to the distance from point i to B, or to B less its own point i."""
     cdef uint16_t distances[BLOCK]
-    cdef Py_ssize_t i, size, first = 0
+    cdef Py_ssize_t i, first, size
     with nogil:
-        while first < B.shape[1]:
-            for i in range(start, stop):
+        for i in range(start, stop):
+            first = 0
+            while first < B.shape[1]:
                 size = measure(A, i, B, first, fold, distances)
                 if skip_self and first <= i < first + size:
                     distances[i - first] = UINT16_MAX
                 out[i] = min(out[i], smallest(distances, size))
-            first += BLOCK
+                first += size
 
 
 cdef inline int64_t root_of(int64_t[::1] parents, int64_t i) noexcept nogil:
