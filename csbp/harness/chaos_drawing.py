@@ -38,15 +38,7 @@ def noise_axis(axes: "Axes", times: ArrayLike) -> None:
 
 
 def brief(table: Table, *dropped: str) -> Table:
-    """The table for reading: without the setting and the dropped columns, and to three digits."""
+    """The table without its setting, the atypicality that figures show, and the dropped columns."""
     hidden = ("alpha", "kappa", "m", *dropped)
-    shown = [name for name in table.columns if name not in hidden and not name.startswith("excess")]
-
-    def rounded(name: str, value: Any) -> Any:
-        return (
-            float(f"{value:.3g}")
-            if isinstance(value, float) and name not in ("t", "noise")
-            else value
-        )
-
-    return Table({name: rounded(name, row[name]) for name in shown} for row in table)
+    shown = (name for name in table.columns if name not in hidden and not name.startswith("excess"))
+    return table.select(*shown)

@@ -29,7 +29,7 @@ def build(source: Source) -> Page:
         "is a copy of G whose entries have correlation t with it. Numbers such as (2.4) refer to "
         "“Hardness of sampling solutions from the Symmetric Binary Perceptron”. Its theorems are "
         "limits in n: these sizes illustrate them and cannot test them. Bars are 95% intervals "
-        "over instances. The files beside this page that are named full-*.csv keep every digit."
+        "over instances. The files full-*.csv that are saved with this page hold every number."
     )
     for (alpha, kappa), rows in results.groups("alpha", "kappa").items():
         setting = f"\N{GREEK SMALL LETTER ALPHA} = {alpha:g}, κ = {kappa:g}"
