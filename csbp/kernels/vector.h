@@ -88,7 +88,12 @@ INLINE Vec v_lookup32(const int32_t *table, int size, Vec index) {
 }
 
 #elif LANES == 8
-INLINE Vec v_dot16(Vec sum, Vec a, Vec b) { return v_add32(sum, _mm256_madd_epi16(a, b)); }
+// One block of assembly, or GCC 12 hoists the products and spills the accumulators.
+INLINE Vec v_dot16(Vec sum, Vec a, Vec b) {
+    Vec product;
+    __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(sum), "=&x"(product) : "x"(a), "x"(b));
+    return sum;
+}
 INLINE Vec v_dot8(Vec sum, Vec a, Vec b) {
     return v_dot16(sum, _mm256_maddubs_epi16(a, b), v_splat16(1));
 }
