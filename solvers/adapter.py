@@ -1,6 +1,5 @@
 """What the adapters share: a child lists the x within rounded rows, and the parent checks each."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
@@ -9,6 +8,7 @@ import numpy as np
 
 from csbp.model.bands import Bands
 from csbp.model.control import Control
+from csbp.model.odds import log2_solutions
 from csbp.model.signs import Signs, pack
 from csbp.model.solver import Emit, ExactSolver, Piece
 
@@ -40,16 +40,8 @@ class Adapter(ExactSolver):
 
     def seconds(self, listing: bool, control: Control) -> float | None:
         """Nobody can foresee a general solver's search, but visiting each solution has a floor."""
-        floor = _SECONDS_A_SOLUTION * 2 ** min(self.log2_expected_count(), 1000)
+        floor = _SECONDS_A_SOLUTION * 2 ** min(log2_solutions(self.problem.bands), 1000)
         return floor if floor > 3600 else None
-
-    def log2_expected_count(self) -> float:
-        """A guess that takes the rows' sums to be independent and Gaussian."""
-        bands = self.problem.bands
-        spread = math.sqrt(2) * np.maximum(np.linalg.norm(bands.matrix.astype(float), axis=1), 1)
-        ends = zip((bands.lower - 1) / spread, (bands.upper + 1) / spread, strict=True)
-        chances = [(math.erf(high) - math.erf(low)) / 2 for low, high in ends]
-        return self.problem.n + sum(math.log2(max(chance, 1e-300)) for chance in chances)
 
 
 def _send_candidates(send: Send, bands: Bands, enumerator: Enumerator) -> None:

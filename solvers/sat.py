@@ -8,6 +8,7 @@ import numpy as np
 from csbp.model.bands import Bands
 from csbp.model.control import BeyondReach, Control
 from csbp.model.ensembles import one_of
+from csbp.model.odds import log2_solutions
 from csbp.model.presolve import Problem
 from csbp.model.solver import Emit, Piece
 
@@ -40,7 +41,7 @@ class PySat(Adapter):
             natives = ["auto", NATIVE_WEIGHTS, *NATIVE_CARDINALITY]
             one_of(sat_solver, "SAT solver for native constraints", natives)
         # Where solutions are dense, little is searched, and clauses are mostly overhead.
-        dense = self.log2_expected_count() > 0.6 * problem.n
+        dense = log2_solutions(self.problem.bands) > 0.6 * problem.n
         if sat_solver == encoding == "auto" and dense and np.abs(problem.bands.matrix).max() > 1:
             self.sat_solver, self.encoding = NATIVE_WEIGHTS, "native"
 
@@ -49,7 +50,7 @@ class PySat(Adapter):
         pieces = super().pieces(threads, control)
         if self.problem.n > 48:  # only reasoning about the whole can settle this many signs
             return pieces
-        depth = min(12, max(self.problem.n - 18, int(self.log2_expected_count()) - 8))
+        depth = min(12, max(self.problem.n - 18, int(log2_solutions(self.problem.bands)) - 8))
         return self.leading_pieces(depth) if 2**depth > len(pieces) else pieces
 
     def visit(self, piece: Piece, emit: Emit, control: Control) -> None:

@@ -10,7 +10,9 @@ from csbp.model.instance import Instance
 from csbp.model.numbers import Numbers
 
 
-def add_instance(parser: argparse.ArgumentParser, *, file: bool = True) -> None:
+def add_instance(
+    parser: argparse.ArgumentParser, *, file: bool = True, bounds: bool = True
+) -> None:
     """A file, or the parameters of a random instance."""
     group = parser.add_argument_group("instance: a file, or --n with --alpha or --m")
     if file:
@@ -22,7 +24,7 @@ def add_instance(parser: argparse.ArgumentParser, *, file: bool = True) -> None:
     group.add_argument("--disorder", choices=DISORDERS, help="default gaussian")
     group.add_argument("--model", choices=MODELS, default="symmetric")
     group.add_argument("--seed", type=int, help="default: a fresh one, which is printed")
-    add_file_options(parser)
+    add_file_options(parser, bounds=bounds)
 
 
 def read_instance(args: argparse.Namespace) -> tuple[Instance, dict[str, Any]]:

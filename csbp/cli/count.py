@@ -15,8 +15,8 @@ from csbp.cli.arguments import (
 )
 from csbp.cli.output import show
 from csbp.exact.counting import counted
-from csbp.exact.odds import power_of_two
 from csbp.exact.profiles import count_by_margin, count_by_rows
+from csbp.model.odds import power_of_two
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from csbp.exact.extremes import max_margin, min_margin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_instance(parser)
+    add_instance(parser, bounds=False)
     add_exact_options(parser)
 
 

@@ -6,8 +6,8 @@ c = w G, a solution below the node needs
     slack = |w| . radius + w . centre + sum(free) |c_i| - sum(fixed) c_i x_i >= 0,
 
 and must take x_i = -sign(c_i) wherever 2 |c_i| > slack. The weights are how far G x overshoots
-each band, plus a share of the parent's, and x takes one gradient step at each node, so both are guesses: only c and the slack
-are rigorous. The next column is the one with the most weight in the tight rows.
+each band, plus a share of the parent's, and x takes one gradient step at each node. Both are
+guesses: only c and the slack are rigorous. The next column is the heaviest in the tight rows.
 
 Time: about 2^(0.6 n) nodes near the threshold, each a few small integer products. Memory: a stack.
 """
@@ -37,11 +37,11 @@ SUBTREE_NODES = 12_000  # each gets its own tables, without the columns that it 
 MAX_SUBTREE_BYTES = 2**21  # for the roots of the subtrees of one piece
 TUNING_SHARE = 0.03  # of the estimated time, which probes may spend on better constants
 SMALL_JOB = 0.02  # seconds, below which one rough probe will do
-NODE_COST = {"avx512": 1.0, "avx2": 2.7, "portable": 10.0}  # relative time of a node
+NODE_COST = {"avx512": 1.0, "avx2": 2.4, "portable": 13.0}  # relative time of a node
 
 
 class Branch(NativeSolver):
-    """Options fix constants of `Tuning` and turn probing for them off, such as "branch:hinge=0.3,step=2"."""
+    """Options such as "branch:hinge=0.3,step=2" set the `Tuning`, in place of probing for it."""
 
     def __init__(
         self, problem: Problem, *, hinge: str = "", step: str = "", decay: str = ""
@@ -80,7 +80,9 @@ class Branch(NativeSolver):
 
     def _node_seconds(self) -> float:
         n, m = self.problem.n, min(self.problem.m, kernels.load("branch").MAX_ROWS)
-        return 1e-9 * NODE_COST[kernels.current_build()] * (0.07 * n + 0.08 * m + 0.0042 * n * m)
+        return (
+            1e-9 * NODE_COST[kernels.current_build()] * (1 + 0.11 * n + 0.07 * m + 0.0033 * n * m)
+        )
 
     def _population_for(self, seconds: float) -> float:
         """The population of a probe that would take that long."""

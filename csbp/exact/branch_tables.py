@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from csbp import kernels
 from csbp.exact.branch_tuning import Tuning
-from csbp.exact.odds import pass_chances, row_norms
 from csbp.model.bands import Bands
+from csbp.model.odds import pass_chances, row_norms
 
 T = TypeVar("T", bound=np.integer)
 GUESS_RMS = 36  # of the byte matrix: entries up to 3.5 times as large still fit

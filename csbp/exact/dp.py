@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csbp.exact.odds import log2_solutions, power_of_two
 from csbp.model.control import BeyondReach, Control
+from csbp.model.odds import log2_solutions, power_of_two
 from csbp.model.presolve import Problem
 from csbp.model.signs import pack
 from csbp.model.solver import Emit, ExactSolver, Piece

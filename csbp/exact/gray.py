@@ -5,9 +5,10 @@ column a step. Each row's head sum falls in one of a few hundred levels, and eac
 of the tails that can pass that row. The AND of m bitsets leaves the candidates, which are checked
 on their sums; where they are many, a second AND gives those that surely pass, by popcount.
 
-Time: m 2^(n-t) bitset loads. Memory: under a megabyte of tables at the usual m.
+Time: m 2^(n-t) bitset loads. Memory: 1 to 32 MB of tables.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,19 +18,20 @@ from numpy.typing import NDArray
 
 from csbp import kernels
 from csbp.exact.native import NativeSolver, piece_count
-from csbp.exact.odds import pass_chances, power_of_two, row_norms
 from csbp.kernels.sink import Sink
 from csbp.model.bands import Bands
 from csbp.model.control import Control
+from csbp.model.odds import pass_chances, power_of_two, row_norms
 from csbp.model.presolve import Problem
 from csbp.model.solver import Piece
 
-TABLE_BYTES = 2**20  # the rarely used levels aside, the tables stay in a second-level cache
+MAX_TABLE_BYTES = 2**25
 MAX_TABLED_ROWS = 1024
-# Nanoseconds for one head and one row's bitset, and for one candidate and eight rows.
-BITSET_COST = {"avx512": 2.3, "avx2": 2.3, "portable": 2.0}
-CANDIDATE_COST = {"avx512": 0.5, "avx2": 0.8, "portable": 2.0}
-LISTING_COST = 6.0
+LEVEL_CHOICES = [2**k for k in range(3, 13)]
+# Nanoseconds for one bitset within the cache, and for eight rows of one candidate.
+BITSET_COST = {"avx512": 2.6, "avx2": 1.9, "portable": 1.6}
+CANDIDATE_COST = {"avx512": 0.35, "avx2": 0.6, "portable": 2.0}
+LISTING_COST = 8.0
 
 
 @dataclass
@@ -57,10 +59,17 @@ class Gray(NativeSolver):
         self.rows = np.argsort(chances, kind="stable")
         self.tails_left = 2.0**self.tail * np.cumprod(chances[self.rows])
         self.tabled_rows = min(self._rows_to_leave(1e-3), MAX_TABLED_ROWS)
+        self.solutions_per_head = float(self.tails_left[self.tabled_rows - 1])
         self.first_exit = self._rows_to_leave(0.5)
-        self.bulk = self.tabled_rows == problem.m and self.tails_left[-1] > 0.7 * problem.m
-        fitting = (TABLE_BYTES * 8 >> self.tail) // (self.tabled_rows * (1 + self.bulk))
-        self.levels = int(max(8, min(max(fitting, 48), 2 * self.heads**0.5)))
+        self.build = kernels.current_build()
+        tabled = chances[self.rows[: self.tabled_rows]]
+        # Summed over rows, the share of solutions in doubt if one level spanned all head sums.
+        self.blur = float(6.5 * ((1 / tabled - 1).clip(0, 1e6) ** 0.83).sum())
+        choices = [(levels, bulk) for levels in LEVEL_CHOICES for bulk in (False, True)]
+        reach = int(problem.bands.reach.max())
+        if reach < 512 and problem.bands.exact_rows.all():
+            self.blur, choices = 0.0, [(reach + 1, False), (reach + 1, True)]
+        self.levels, self.bulk = min(choices, key=lambda choice: self._nanoseconds(*choice))
         # The shortest columns go to the tail, so that the head alone says the most.
         unit_rows = problem.bands.matrix / row_norms(problem.bands)[:, None]
         self.order = np.argsort(np.square(unit_rows).sum(axis=0), kind="stable").astype(np.int32)
@@ -68,15 +77,26 @@ class Gray(NativeSolver):
     def _rows_to_leave(self, tails: float) -> int:
         return min(self.problem.m, 1 + int(np.count_nonzero(self.tails_left > tails)))
 
+    def _nanoseconds(self, levels: int, bulk: bool) -> float:
+        """More levels leave fewer candidates, but their tables outgrow the cache."""
+        copies = 2 if bulk and self.blur else 1
+        bitsets = levels * self.tabled_rows * copies
+        size = bitsets << self.tail - 3
+        if (bulk and self.tabled_rows < self.problem.m) or (self.blur and size > MAX_TABLE_BYTES):
+            return math.inf
+        load = BITSET_COST[self.build] * (1 + 0.37 * max(0, math.log2(size) - 20))
+        excess = min(self.blur / levels / 2, 30)
+        candidates = self.solutions_per_head * (2 * math.sinh(excess) if bulk else math.exp(excess))
+        head = 9 + 4 * bulk + load * copies * min(self.tabled_rows, self.first_exit + 4)
+        check = 1.4 + CANDIDATE_COST[self.build] * self.problem.m / 8
+        head += min(candidates, 2**self.tail) * check
+        return min(self.heads, 1e280) * head + 200 * bitsets
+
     def seconds(self, listing: bool, control: Control) -> float:
-        build, m = kernels.current_build(), self.problem.m
-        rows = min(self.tabled_rows, self.first_exit + 3)
-        solutions, doubled = self.tails_left[self.tabled_rows - 1], self.bulk and not listing
-        in_doubt = solutions * np.expm1(min(5, 3.5 * self.tabled_rows / self.levels))
-        candidates = in_doubt + (0 if doubled else solutions)
-        head = 8 + BITSET_COST[build] * rows * (1 + doubled) + LISTING_COST * solutions * listing
-        head += candidates * (1 + CANDIDATE_COST[build] * m / 8)
-        return float(1e-9 * (self.heads * head + 100 * self.levels * self.tabled_rows + 400 * m))
+        nanoseconds = self._nanoseconds(self.levels, self.bulk and not listing)
+        if listing:
+            nanoseconds += LISTING_COST * self.solutions_per_head * min(self.heads, 1e280)
+        return 1e-9 * nanoseconds if self.heads < 1e280 else math.inf
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
         wanted = piece_count(self.seconds(False, control), threads)

@@ -11,12 +11,12 @@ from csbp.exact.counting import count_plan
 from csbp.exact.dp import DynamicProgram
 from csbp.exact.finding import first_solution
 from csbp.exact.octets import OCTET_SIGNS, octet_sums, octet_tables
-from csbp.exact.odds import power_of_two
 from csbp.exact.planner import Options, Plan, Request
 from csbp.exact.visiting import visit
 from csbp.model.control import Control
 from csbp.model.instance import Instance
 from csbp.model.numbers import as_numbers
+from csbp.model.odds import power_of_two
 from csbp.model.signs import Packed, to_octets
 
 Floats = NDArray[np.float64]

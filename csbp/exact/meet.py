@@ -19,10 +19,10 @@ from numpy.typing import NDArray
 from csbp.exact import meet_ranges
 from csbp.exact.meet_keys import MODULUS, make_keys
 from csbp.exact.native import NativeSolver, piece_count
-from csbp.exact.odds import power_of_two
 from csbp.kernels.join import Half, Join
 from csbp.kernels.sink import Sink
 from csbp.model.control import BeyondReach, Control
+from csbp.model.odds import power_of_two
 from csbp.model.presolve import Problem
 from csbp.model.signs import Packed, Signs, pack
 from csbp.model.solver import Piece, Window
@@ -69,6 +69,7 @@ class Meet(NativeSolver):
                 key.bucket_bits, bits_left = bits, bits_left - bits
                 best, lookups, entries = cost, more_lookups, entries / spread
         out_of_cache = 1 + max(0, self.table_bits - SLAB_BITS - 1) * 0.7
+        out_of_cache *= 1 if lookups == 1 else 2.5  # a varying number of lookups defeats prediction
         candidates = 2.0**n * math.prod(key.chance for key in self.keys)
         nanoseconds = HALF_COST * (left + scanned) + out_of_cache * (scanned * best + left)
         nanoseconds += 100 * 2.0 ** (self.left_columns - self.short_bits)

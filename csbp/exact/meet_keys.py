@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from csbp.exact.odds import pass_chances
 from csbp.kernels.join import KEY_COUNT
 from csbp.model.bands import Bands
+from csbp.model.odds import pass_chances
 
 MODULUS = 2**32
 MAX_CELL_BITS = 20  # a cell must stay far wider than the rounding of a sum

@@ -18,7 +18,7 @@ from csbp.model.signs import Signs
 Ranks = NDArray[np.int32]
 MAX_ROWS = 3
 MAX_FREE_SIGNS = 46  # in one piece, which then takes under a gigabyte
-NANOSECONDS = {1: 12, 2: 70, 3: 1500}  # for each half, by the number of rows
+NANOSECONDS = {1: 12, 2: 100, 3: 600}  # for each half, by the number of rows
 MAX_DOUBTS = 2**16
 LEAF_POINTS = 256
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self, TypedDict
 
 from csbp import registry
-from csbp.exact.odds import log2_solutions
 from csbp.model.control import BeyondReach, Control, Progress, duration
 from csbp.model.instance import Instance
+from csbp.model.odds import log2_solutions
 from csbp.model.presolve import Problem, presolve
 from csbp.model.signs import Signs
 from csbp.model.solver import ExactSolver, Piece
@@ -100,17 +100,19 @@ class Request:
 
     def refuse_if_endless(self, plan: Plan, log2_wanted: float = math.inf) -> None:
         """Refuse the plan, or as much of it as should find that many solutions."""
+        job = "this"
         if plan.seconds is None and self._may_refuse():
             # General solvers give no estimate, and are slower than the engines on random rows.
+            job = f"{plan.name} gives no estimate, but csbp's own engines"
             plan = _fastest(plan.problem, False, self.control)
-        self.refuse_seconds(min(plan.seconds or 0, 1e300) * plan.share_needed(log2_wanted))
+        self.refuse_seconds(min(plan.seconds or 0, 1e300) * plan.share_needed(log2_wanted), job)
 
-    def refuse_seconds(self, seconds: float) -> None:
+    def refuse_seconds(self, seconds: float, job: str = "this") -> None:
         threads = self.control.threads
         if self._may_refuse() and seconds / threads > LONGEST_JOB:
             time = f"about {duration(seconds / threads)}" if seconds < 1e280 else "over 1e270 years"
             raise BeyondReach(
-                f"this would take {time} on {threads} thread{'s' * (threads > 1)}; "
+                f"{job} would take {time} on {threads} thread{'s' * (threads > 1)}; "
                 "to start anyway, set a time limit or force=True (--force)"
             )
 

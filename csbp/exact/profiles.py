@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csbp.exact.counting import count_plan
-from csbp.exact.odds import power_of_two
 from csbp.exact.planner import Options, Request, check_instance
 from csbp.exact.screen import Screen
 from csbp.exact.visiting import visit
 from csbp.model.instance import Instance, as_matrix, margin_bound
 from csbp.model.numbers import as_numbers, real_number, whole_number
+from csbp.model.odds import power_of_two
 from csbp.model.signs import Packed
 
 VISIT_SECONDS = 2e-8

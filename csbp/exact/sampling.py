@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from csbp.exact import screen
 from csbp.exact.counting import count_plan
 from csbp.exact.listing import BLOCK_WORDS, collect
-from csbp.exact.odds import log2_solutions, power_of_two
 from csbp.exact.planner import Options, Request, check_instance
 from csbp.exact.workers import run_all
 from csbp.model.bands import fixed_point
@@ -22,6 +21,7 @@ from csbp.model.control import BeyondReach, Control, usable_memory
 from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
 from csbp.model.numbers import whole_number
+from csbp.model.odds import log2_solutions, power_of_two
 from csbp.model.signs import Packed, Signs, unpack, word_count
 
 CHUNK_WORDS = 2**17  # of random bits, in one task

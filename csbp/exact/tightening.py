@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from csbp.exact.finding import first_solution
-from csbp.exact.odds import log2_solutions
 from csbp.exact.planner import Plan, Request
 from csbp.exact.workers import run_all
 from csbp.model.bands import fixed_point
 from csbp.model.control import Control
 from csbp.model.instance import Instance
+from csbp.model.odds import log2_solutions
 from csbp.model.signs import Packed, Signs, unpack
 from csbp.model.solver import Piece
 

@@ -123,4 +123,4 @@ def test_oeis_terms():
 
 
 def test_each_build_has_its_own_width(build):
-    assert kernels.load("branch").VECTOR_LANES == {"avx512": 16, "avx2": 8, "portable": 4}[build]
+    assert {"avx512": 16, "avx2": 8, "portable": 4}[build] == kernels.load("branch").VECTOR_LANES

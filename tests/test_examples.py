@@ -1,0 +1,31 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+SCRIPT = Path(__file__).parent.parent / "examples" / "balanced_assignments.py"
+
+
+def test_balanced_assignments(tmp_path):
+    rng = np.random.default_rng(1)
+    table = np.column_stack([rng.integers(18, 60, 81), rng.lognormal(9, 1, 81), np.ones(81)])
+    np.savetxt(tmp_path / "people.csv", table, delimiter=",", header="age,pay,one", comments="")
+    arguments = [
+        "people.csv",
+        "age",
+        "pay",
+        "one",
+        "--size",
+        "50",
+        "--kappa",
+        "0.2",
+        "--equal-arms",
+        "--out",
+        "x.npy",
+    ]
+    subprocess.run([sys.executable, SCRIPT, *arguments], cwd=tmp_path, check=True)
+    x = np.load(tmp_path / "x.npy")
+    z = (table[:, :2] - table[:, :2].mean(axis=0)) / table[:, :2].std(axis=0)
+    assert x.shape == (50, 81)
+    assert np.abs(x @ z).max() <= 0.2 * 9 and (np.abs(x.sum(axis=1)) == 1).all()
