@@ -1,8 +1,9 @@
 """csbp.count: plan, cut into pieces, add up."""
 
 import os
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from csbp.exact.ledger import Ledger
 from csbp.exact.planner import Plan, Request
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-class Counted(NamedTuple):
+@dataclass(frozen=True)
+class Counted:
     count: int
     solver: str  # the one that was used
     guarantee: str

@@ -106,7 +106,7 @@ def by_rank(instance: Instance, size: int, rng: "np.random.Generator", request: 
         raise ValueError("the instance has no solutions to sample")
     ranks = _uniform_below(total, size, rng)
     if block is not None:
-        return block[ranks]
+        return block.take(ranks, axis=0)
 
     drawn = np.empty((size, word_count(instance.n)), dtype=np.uint64)
     prefixes = [(np.zeros(instance.n, dtype=np.int8), 0, total, np.arange(size))]

@@ -98,7 +98,6 @@ def fixed_point(instance: Instance) -> Bands:
 def _set_short_decimals(bands: Bands, instance: Instance) -> NDArray[np.bool_]:
     """Convert, exactly, the rows that a power of ten makes whole within 15 digits."""
     matrix = instance.matrix
-    short: NDArray[np.bool_]
     largest = np.abs(matrix, dtype=np.float64).max(axis=1, initial=0)
     if matrix.dtype == np.int64:
         places, whole = np.zeros(len(matrix), dtype=np.int64), matrix
@@ -110,7 +109,7 @@ def _set_short_decimals(bands: Bands, instance: Instance) -> NDArray[np.bool_]:
         whole = np.rint(matrix * scale)
         short = (whole / scale == matrix).all(axis=1) & (places >= 0)
         if not short.any():
-            return short
+            return np.zeros(len(matrix), dtype=bool)
         whole = np.where(short[:, None], whole, 0).astype(np.int64)
     divisors = np.maximum(np.gcd.reduce(whole, axis=1, initial=0), 1)
     whole = whole // divisors[:, None]
@@ -121,7 +120,7 @@ def _set_short_decimals(bands: Bands, instance: Instance) -> NDArray[np.bool_]:
     keys = list(zip(*(column[rows].tolist() for column in columns), strict=True))
     found = {key: integer_bounds(key[0], key[1], 10 ** key[2], *key[3:]) for key in set(keys)}
     bands.bounds[:, rows] = np.array([found[key] * 2 for key in keys]).reshape(-1, 4).T
-    return short
+    return np.asarray(short)
 
 
 _POWERS_OF_TEN = np.array([float(10**k) for k in range(23)])
