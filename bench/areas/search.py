@@ -8,6 +8,7 @@ from bench.timing import Row, timed, timed_command
 
 
 def run(full: bool, seed: int) -> Iterator[Row]:
+    csbp.solve(csbp.random_instance(50, m=5, seed=seed), solver="cpsat")  # starts its worker
     for n, alpha in [(30, 1.0), (100, 1.0), (300, 1.0)]:
         solve = partial(csbp.solve, csbp.random_instance(n, alpha=alpha, seed=seed), seed=seed)
         seconds, answer = timed(partial(solve, time_limit=10))
@@ -29,7 +30,10 @@ def run(full: bool, seed: int) -> Iterator[Row]:
         name = ", ".join(f"{key} {value}" for key, value in case.items())
         yield Row(f"solve, {name}", seconds, note=f"{answer.status} by {answer.solver}")
 
-    for n, alpha, precision in [(40, 0.5, 0.01), (100, 0.5, 0.01), (200, 0.5, 0.1)][: 2 + full]:
+    for n, alpha, precision in [(40, 0.5, 0.01), (100, 0.5, 0.1)] + full * [
+        (100, 0.5, 0.01),
+        (200, 0.5, 0.1),
+    ]:
         instance = csbp.random_instance(n, alpha=alpha, seed=seed)
         work = partial(csbp.estimate_count, instance, precision=precision, time_limit=60, seed=seed)
         seconds, estimate = timed(work)

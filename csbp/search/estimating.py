@@ -62,9 +62,9 @@ def estimate_count(
     >>> estimate.low < math.log(math.comb(70, 35)) < estimate.high
     True
     """
+    if isinstance(instance, Instance) and instance.matrix.size > MAX_ENTRIES:
+        raise BeyondReach(f"the estimate takes at most {MAX_ENTRIES:,} entries, not {instance}")
     check_instance(instance)
-    if instance.matrix.size > MAX_ENTRIES:
-        raise BeyondReach(f"the estimate takes at most {MAX_ENTRIES:,} entries: {instance}")
     precision, rng = real_number(precision, "precision", 0), generator(seed)
     time_limit = DEFAULT_TIME_LIMIT if time_limit is None else time_limit
     if time_limit == math.inf and not precision:

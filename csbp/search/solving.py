@@ -56,7 +56,8 @@ def solve(
     >>> solve(csbp.random_instance(20, alpha=4, seed=1)).status
     'unsat'
     """
-    planner.check_instance(instance)
+    if not isinstance(instance, Instance):  # the planner's limit on size does not apply here
+        planner.check_instance(instance)
     rng = generator(seed)
     entry = None if solver == "auto" else registry.lookup(solver)
     with Control(threads, time_limit, progress) as control:

@@ -9,6 +9,7 @@ import pytest
 import csbp
 from csbp import registry
 from csbp.cli import main
+from csbp.exact import planner
 from csbp.model.control import Control
 from csbp.search import attempts
 from csbp.search.rows import quantise
@@ -98,7 +99,8 @@ def test_structured_rows(solver):
 
 
 @pytest.mark.parametrize("solver", ["auto", *HEURISTICS])
-def test_ten_thousand_signs(solver):
+def test_ten_thousand_signs_past_the_exact_solvers_limit(solver, monkeypatch):
+    monkeypatch.setattr(planner, "MAX_ENTRIES", 1000)
     assert_solved(csbp.random_instance(10_000, m=100, seed=1), solver=solver)
 
 
@@ -127,9 +129,10 @@ def test_a_time_limit_gives_unknown(solver):
 
 @pytest.mark.parametrize("solver", ["auto", *HEURISTICS])
 def test_without_a_limit_the_search_still_ends_and_shows_progress(solver, monkeypatch):
-    monkeypatch.setattr(attempts, "PATIENCE", 0.3)
+    monkeypatch.setattr(attempts, "PATIENCE", 1.0)
     shown = []
     assert csbp.solve(HOPELESS, solver=solver, progress=shown.append).status == "unknown"
+    assert shown
     assert all(0 <= fraction <= 1 for fraction in shown)
 
 
