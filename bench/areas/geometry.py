@@ -55,7 +55,7 @@ def distance_rows(full: bool, rng: np.random.Generator) -> Iterator[Row]:
             f"distances and neighbours, 100,000 {kind} points",
             timed(partial(both_distances, points))[0],
         )
-    solutions = csbp.solutions(csbp.random_instance(30, m=24, seed=rng))
+    solutions = csbp.solutions(csbp.random_instance(30, m=26, seed=rng))
     yield Row(
         f"clusters, {len(solutions):,} solutions", timed(partial(geometry.clusters, solutions))[0]
     )
@@ -99,6 +99,6 @@ def run(full: bool, seed: int) -> Iterator[Row]:
     yield from distance_rows(full, rng)
     yield from transport_rows(full, rng)
     yield from algorithm_rows(rng)
-    yield command_row(seed, "--n", 24, "--alpha", 1.3, "--instances", 2)
+    yield command_row(seed, "--n", 24, "--alpha", 1.3, "--instances", 1, "--draws", 16)
     if full:
         yield command_row(seed, "--n", 36, "--alpha", 1.3, "--kappa", 1, "--instances", 20)

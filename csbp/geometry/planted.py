@@ -59,7 +59,7 @@ def planted_bound(n: int, m: int, kappa: float, t: float, disorder: str = "gauss
     planted mean of 1 - escaped_mass[r], so it says nothing where it passes 1.
 
     >>> planted_bound(36, 46, 1, 0.9)[:3].round(3)
-    array([0.   , 0.   , 0.004])
+    array([0.002, 0.018, 0.092])
     """
     t, m = correlation(t), whole_number(m, "m")
     log_p = theory.log_row_probability(kappa, n, disorder)

@@ -85,7 +85,7 @@ def chaos(
     sizes = sorted({whole_number(size, "n", 1) for size in _listed(n, "n")})
     ladder = np.ndim(n) == 0
     if ladder:
-        sizes = sorted({*sizes, *(max(2, round(share * sizes[0])) for share in _SMALLER_SIZES)})
+        sizes = sorted({*sizes, *(max(1, round(share * sizes[0])) for share in _SMALLER_SIZES)})
     given = {"alpha": alpha, "kappa": kappa}
     setting = {name: to_15_digits(real_number(value, name, 0)) for name, value in given.items()}
     if not min(row_count(size, alpha) for size in sizes):
