@@ -32,7 +32,6 @@ from csbp.model.presolve import Problem
 from csbp.model.signs import Signs
 from csbp.model.solver import Piece, Window
 
-MAX_COLUMNS = 4096
 SUBTREE_NODES = 12_000  # each gets its own tables, without the columns that it has fixed
 MAX_SUBTREE_BYTES = 2**21  # for the roots of the subtrees of one piece
 TUNING_SHARE = 0.03  # of the estimated time, which probes may spend on better constants
@@ -47,8 +46,8 @@ class Branch(NativeSolver):
         self, problem: Problem, *, hinge: str = "", step: str = "", decay: str = ""
     ) -> None:
         super().__init__(problem)
-        if problem.n > MAX_COLUMNS:
-            raise BeyondReach(f"branch takes at most {MAX_COLUMNS} signs, not {problem.n}")
+        if problem.n > (most := kernels.load("branch").MAX_COLUMNS):
+            raise BeyondReach(f"branch takes at most {most} signs, not {problem.n}")
         given = {"hinge": hinge, "step": step, "decay": decay}
         self.chosen = {name: _constant(name, text) for name, text in given.items() if text}
         self._seconds: float | None = None

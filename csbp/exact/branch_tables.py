@@ -28,7 +28,8 @@ class Tables:
     guess: NDArray[np.int8]
     origins: NDArray[np.int32]  # subtracted from the guessed sums, so that they fit 16 bits
     hinges: NDArray[np.int32]  # pairs of 16-bit numbers
-    squares: NDArray[np.int8] | None  # None if they would not tell the columns apart
+    squares: NDArray[np.int8] | None  # None for a fixed order
+    order: NDArray[np.int32]
     score_shift: int
     tightness: tuple[int, int, int]  # slope, offset and floor
     step: int
@@ -59,6 +60,10 @@ def make_tables(bands: Bands, tuning: Tuning) -> Tables:
 
     nearest = np.clip(0, bands.lower, bands.upper) / norms  # each band's point nearest to 0
     damping, spread = _damping(unit, tuning.edge)
+    order = np.arange(n)
+    if tuning.fixed_order:
+        order = _order_of_least_volume(unit)
+        damping = _whitening(damping @ unit[:, order[n // 2 :]]) @ damping
     damped = damping @ unit
     guess_norm = min(
         GUESS_RMS * math.sqrt(n) / spread,
@@ -82,9 +87,8 @@ def make_tables(bands: Bands, tuning: Tuning) -> Tables:
         guess=_padded(guess.T, np.int8),
         origins=_padded(origins[None] * (64 / R_UNITS), np.int32)[0],
         hinges=_padded(hinges, np.int16).view(np.int32),
-        squares=_padded(squares.T, np.int8).take(swapped_rows, axis=1)
-        if np.ptp(squares, axis=1).any()
-        else None,
+        squares=None if tuning.fixed_order else _padded(squares.T, np.int8).take(swapped_rows, 1),
+        order=order.astype(np.int32),
         score_shift=min(16, max(0, int(128 * squares.sum(axis=0).max()).bit_length() - 14)),
         tightness=(*tightness, round(128 * tuning.floor)),
         step=_fraction(tuning.step * 2**16 / (guess_norm * fine_norm * spread**2)),
@@ -111,6 +115,28 @@ def _damping(unit: NDArray[np.float64], edge: float) -> tuple[NDArray[np.float64
         bulk = max(1e-3, np.minimum(values, most).sum() / m)
     damping = np.eye(m) - directions * np.maximum(0, 1 - most / values) @ directions.T
     return damping, math.sqrt(bulk)
+
+
+def _order_of_least_volume(unit: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Next is the column that the others can least cancel, so the rest span the least volume."""
+    inverse = np.linalg.inv(unit @ unit.T + 0.08 * np.eye(len(unit)))
+    order: list[int] = []
+    for _ in unit.T:
+        solved = inverse @ unit
+        leverages = np.einsum("ai,ai->i", unit, solved)
+        leverages[order] = -1
+        order.append(column := int(leverages.argmax()))
+        inverse += np.outer(solved[:, column], solved[:, column]) / (1 - leverages[column])
+    return np.array(order)
+
+
+def _whitening(columns: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Halfway from a gradient step to Newton's, for when only these columns are free."""
+    gram = columns @ columns.T + 1e-9 * np.eye(len(columns))
+    gram *= len(gram) / np.trace(gram)
+    whitening: NDArray[np.float64] = np.linalg.inv(np.eye(len(gram)) + gram)
+    whitening *= len(gram) / np.trace(whitening @ gram)
+    return whitening
 
 
 def _hinges(

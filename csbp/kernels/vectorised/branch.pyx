@@ -22,6 +22,7 @@ cdef enum:
     GUESS_SHIFT = 3  # a guessed row sum is 8 units for each unit of the byte matrix
     WEIGHT_SHIFT = 3
     MAX_EXCESS = 1023
+    FORCING = 0x7FFF  # a cost above any real one, which keeps a fixed sign as it is
     BOUND_SHIFT = 2  # bands are held in fours, to fit 16 bits
 
 # What csbp.exact.branch must respect so that the bound's arithmetic cannot overflow.
@@ -29,6 +30,7 @@ MAX_ENTRY = 2**15 - 1
 MAX_ROW_TOTAL = (2**15 - 4) << BOUND_SHIFT
 MAX_COLUMN_TOTAL = (2**31 - 2**17) // (MAX_EXCESS << WEIGHT_SHIFT)
 MAX_ROWS = 1024
+MAX_COLUMNS = 1000
 VECTOR_LANES = LANES
 
 
@@ -85,7 +87,7 @@ cdef class Tree:
         Arena arena
         int n, m  # m is a multiple of 8, padded with rows that always hold
         int used_pairs  # of rows, without most of that padding
-        bint scored
+        bint scored  # if not, the first free column is the next
         int score_shift
         int16_t step, keep, tight_slope, tight_offset, tight_floor, firmness, kick, memory, push
 
@@ -93,7 +95,7 @@ cdef class Tree:
         const int16_t[:, ::1] fine
         const int8_t[:, ::1] guess, squares
         const int32_t[:, ::1] bounds
-        const int32_t[::1] origins
+        const int32_t[::1] origins, order
         bint all_rows
 
         # For the subtree in hand, whose fixed columns are folded into the rows' constants.
@@ -119,13 +121,13 @@ cdef class Tree:
         Vec *tight
         Vec *w
         Vec *c
-        Vec *child_x
+        Vec *corners
 
         readonly int64_t nodes, leaves
 
     def __init__(self, tables):
         self.fine, self.guess, self.bounds = tables.fine, tables.guess, tables.bounds
-        self.origins, self.all_rows = tables.origins, tables.all_rows
+        self.origins, self.order, self.all_rows = tables.origins, tables.order, tables.all_rows
         self.n, self.m = self.fine.shape[0], self.fine.shape[1]
         self.used_pairs = (tables.row_count + 1) // 2
         self.scored = tables.squares is not None
@@ -164,7 +166,7 @@ cdef class Tree:
         self.tight = <Vec *>reserve(arena, sizeof(Vec) * m // 4)
         self.w = <Vec *>reserve(arena, sizeof(Vec) * m)
         self.c = <Vec *>reserve(arena, sizeof(Vec) * n)
-        self.child_x = <Vec *>reserve(arena, sizeof(Vec) * n)
+        self.corners = <Vec *>reserve(arena, sizeof(Vec) * n)
         return 0
 
     def __dealloc__(self):
@@ -187,7 +189,8 @@ cdef class Tree:
             self.fixed_sums[a] = 0
             self.guess_start[a] = -self.origins[a]
         self.active = 0
-        for i in range(self.n):
+        for j in range(self.n):
+            i = self.order[j]
             sign = (point[i] == PLUS) - (point[i] == MINUS)
             if sign == 0:
                 self.columns[self.active] = i
@@ -290,8 +293,7 @@ cdef class Tree:
         leaves = lanes & v_negative_lanes(column)
         lanes &= ~leaves
         self.nodes += taken + popcount64(lanes)
-        self.push_survivors(0, slack[0], lanes, target)
-        self.push_survivors(1, slack[1], lanes, target)
+        self.push_survivors(slack, lanes, target)
         leaves &= ~v_negative_lanes(slack[0])
         self.leaves += popcount64(leaves)
         return leaves
@@ -330,21 +332,23 @@ cdef class Tree:
         """Each lane's free column of highest score, or -1 if there is none, and its 64 x."""
         cdef:
             int p, k, depth = (self.used_pairs + 1) // 2, shift = self.score_shift
+            bint scored = self.scored
             int32_t[8] zeros = [0, 0, 0, 0, 0, 0, 0, 0]
             Vec sums[8]
             Vec x, size, score = v_splat16(0), none = v_splat16(-1)
             Vec best = none, index = none, best_x = score, other
             Vec firmness = v_splat16(self.firmness)
-        for k in range(8):
-            sums[k] = v_splat32(8192 << shift)
         for p in range(2 * self.quads):
-            if p & 3 == 0 and self.scored:
-                byte_product(sums, self.tight, self.score_table + self.m * p // 2, depth, zeros)
-            k = 2 * (p & 2) + (p & 1)
             x = column_pair(self.x[p >> 1], p & 1)
             size = v_abs16(x)
-            score = joined(sums[k], sums[k + 2], shift)
-            score = v_add16(score, v_scale16(v_scale16(score, firmness), v_shl16(size, 9)))
+            if scored:
+                if p & 3 == 0:
+                    byte_product(sums, self.tight, self.score_table + self.m * p // 2, depth, zeros)
+                k = 2 * (p & 2) + (p & 1)
+                score = joined(sums[k], sums[k + 2], shift)
+                score = v_add16(score, v_scale16(v_scale16(score, firmness), v_shl16(size, 9)))
+            else:
+                score = v_sub16(v_splat16(0x7FFF), pair_indices(p))
             score = v_if_equal16(size, v_splat16(MIDDLE), none, score)
             index = v_if_greater16(score, best, pair_indices(p), index)
             best_x = v_if_greater16(score, best, x, best_x)
@@ -389,18 +393,20 @@ cdef class Tree:
             slack[side] = v_sar32(total[side], 16 - 9 - BOUND_SHIFT)
 
     cdef inline void combine_rows(self, Vec column, Vec *slack) noexcept nogil:
-        """c = w G / 2^16 for both children, and the most that -c . x can add to their slack."""
+        """For both children: c = w G / 2^16, and the corner x of least c . x, taken off the slack."""
         cdef:
             int q, p, k, side, pairs = self.used_pairs
             const int32_t *table = self.fine_table
             const Vec *weights = self.w
+            const Vec *parent = self.x
+            Vec *costs = self.c
+            Vec *corners = self.corners
             Vec sums[8]
             Vec total[2]
-            Vec entries, c, x, gain
-            Vec plus = v_splat16(MIDDLE), minus = v_splat16(-MIDDLE)
-        for side in range(2):
-            # Each c is off by at most a half, and the rows' term by less than one.
-            total[side] = v_add32(slack[side], v_splat32(self.active // 2 + 2))
+            Vec x[2]
+            Vec entries, c, size, corner
+            Vec plus = v_splat16(MIDDLE), minus = v_splat16(-MIDDLE), zero = v_splat16(0)
+        total[0] = total[1] = zero
         for q in range(self.quads):
             for k in range(8):
                 sums[k] = v_splat32(1 << 15)
@@ -411,47 +417,55 @@ cdef class Tree:
                     sums[4 + k] = v_dot16(sums[4 + k], weights[2 * p + 1], entries)
                 table += 4
             for k in range(2):
+                x[0] = column_pair(parent[q], k)
+                x[1] = v_if_equal16(column, pair_indices(2 * q + k), plus, x[0])
+                x[0] = v_if_equal16(column, pair_indices(2 * q + k), minus, x[0])
+                size = v_abs16(x[0])
                 for side in range(2):
                     c = joined(sums[4 * side + k], sums[4 * side + k + 2], 16)
-                    x = column_pair(self.x[q], k)
-                    x = v_if_equal16(column, pair_indices(2 * q + k), plus if side else minus, x)
-                    gain = v_if_equal16(x, plus, v_sub16(v_splat16(0), c), v_abs16(c))
-                    gain = v_if_equal16(x, minus, c, gain)
-                    total[side] = v_dot16(total[side], gain, v_splat16(1))
-                    self.c[4 * q + 2 * side + k] = c
-                    self.child_x[4 * q + 2 * side + k] = x
+                    corner = v_if_equal16(size, plus, x[side], v_if_greater16(c, zero, minus, plus))
+                    total[side] = v_dot16(total[side], c, corner)
+                    corners[4 * q + 2 * side + k] = corner
+                    costs[4 * q + 2 * side + k] = v_if_equal16(size, plus, v_splat16(FORCING), c)
         for side in range(2):
-            slack[side] = total[side]
+            # Each c is off by at most a half, and the rows' term by less than one.
+            slack[side] = v_add32(slack[side], v_splat32(self.active // 2 + 2))
+            slack[side] = v_sub32(slack[side], v_sar32(total[side], 6))
 
-    cdef inline void push_survivors(
-        self, int side, Vec slack, unsigned lanes, Pool *pool
-    ) noexcept nogil:
+    cdef inline void push_survivors(self, const Vec *slack, unsigned lanes, Pool *pool) noexcept nogil:
         """Drop children of negative slack. In the rest, fix forced signs and step the others."""
         cdef:
-            int q, k, stride = pool.stride, pairs = self.used_pairs
-            const Vec *weights = self.w + side
-            int32_t *top = pool.words + pool.size
-            const Vec *costs = self.c + 2 * side
-            const Vec *points = self.child_x + 2 * side
+            int q, k, side, stride = pool.stride, quads = self.quads
+            const Vec *weights = self.w
+            const Vec *parent = self.x
+            const Vec *costs = self.c
+            const Vec *corners = self.corners
+            int32_t *top[2]
+            unsigned alive[2]
+            Vec limit[2]
+            Vec decayed[2]
             Vec pair[2]
-            Vec c, x, moved, forced
-            Vec limit = doubled(v_min32(v_sar32(slack, 1), v_splat32(0x7FFF)))
-            Vec keep = v_splat16(self.keep), step = v_splat16(self.step)
-            Vec plus = v_splat16(MIDDLE), minus = v_splat16(-MIDDLE)
-        lanes &= ~v_negative_lanes(slack)
-        pool.size += popcount64(lanes)
-        for q in range(self.quads):
+            Vec c, x, keep = v_splat16(self.keep), step = v_splat16(self.step)
+        for side in range(2):
+            alive[side] = lanes & ~v_negative_lanes(slack[side])
+            limit[side] = doubled(v_min32(v_sar32(slack[side], 1), v_splat32(FORCING - 1)))
+            top[side] = pool.words + pool.size
+            pool.size += popcount64(alive[side])
+        for q in range(quads):
             for k in range(2):
-                c, x = costs[4 * q + k], points[4 * q + k]
-                moved = v_sub16(v_scale16(x, keep), v_scale16(c, step))
-                moved = v_clip16(moved, v_splat16(1 - MIDDLE), v_splat16(MIDDLE - 1))
-                forced = v_if_greater16(c, v_splat16(0), minus, plus)
-                moved = v_if_greater16(v_abs16(c), limit, forced, moved)
-                pair[k] = v_add16(v_if_equal16(v_abs16(x), plus, x, moved), plus)
-            v_store(top + q * stride, v_compress32(v_or(pair[0], v_shl16(pair[1], 8)), lanes))
-        top += self.quads * stride
-        for q in range(pairs):
-            v_store(top + q * stride, v_compress32(weights[2 * q], lanes))
+                decayed[k] = v_scale16(column_pair(parent[q], k), keep)
+            for side in range(2):
+                for k in range(2):
+                    c = costs[4 * q + 2 * side + k]
+                    x = v_sub16(decayed[k], v_scale16(c, step))
+                    x = v_clip16(x, v_splat16(1 - MIDDLE), v_splat16(MIDDLE - 1))
+                    pair[k] = v_if_greater16(v_abs16(c), limit[side], corners[4 * q + 2 * side + k], x)
+                x = v_add16(v_add16(pair[0], v_shl16(pair[1], 8)), v_splat16(257 * MIDDLE))
+                v_store(top[side] + q * stride, v_compress32(x, alive[side]))
+        for q in range(self.used_pairs):
+            for side in range(2):
+                x = v_compress32(weights[2 * q + side], alive[side])
+                v_store(top[side] + (quads + q) * stride, x)
 
     # Whole searches.
 
