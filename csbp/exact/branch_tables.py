@@ -28,7 +28,8 @@ class Tables:
     guess: NDArray[np.int8]
     origins: NDArray[np.int32]  # subtracted from the guessed sums, so that they fit 16 bits
     hinges: NDArray[np.int32]  # pairs of 16-bit numbers
-    squares: NDArray[np.int8] | None  # None for a fixed order
+    squares: NDArray[np.int8]
+    scored: bool  # if not, columns are taken in their order
     order: NDArray[np.int32]
     score_shift: int
     tightness: tuple[int, int, int]  # slope, offset and floor
@@ -67,7 +68,7 @@ def make_tables(bands: Bands, tuning: Tuning) -> Tables:
     damped = damping @ unit
     guess_norm = min(
         GUESS_RMS * math.sqrt(n) / spread,
-        160 / np.abs(damped).max(),
+        160 / (np.abs(damped).max() + 1e-9),
         2**14 / R_UNITS / (spread + np.abs(damping @ nearest).max()),
     )
     guess = np.clip(np.rint(damped * guess_norm), -127, 127)
@@ -87,7 +88,8 @@ def make_tables(bands: Bands, tuning: Tuning) -> Tables:
         guess=_padded(guess.T, np.int8),
         origins=_padded(origins[None] * (64 / R_UNITS), np.int32)[0],
         hinges=_padded(hinges, np.int16).view(np.int32),
-        squares=None if tuning.fixed_order else _padded(squares.T, np.int8).take(swapped_rows, 1),
+        squares=_padded(squares.T, np.int8).take(swapped_rows, axis=1),
+        scored=not tuning.fixed_order,
         order=order.astype(np.int32),
         score_shift=min(16, max(0, int(128 * squares.sum(axis=0).max()).bit_length() - 14)),
         tightness=(*tightness, round(128 * tuning.floor)),

@@ -23,7 +23,8 @@ KEY_COUNT = KEYS
 
 cdef struct Entry:
     uint32_t keys[KEYS]
-    int32_t short_pattern, long_pattern, next  # `next` is 1 + the entry before it in its bucket, or 0
+    int32_t short_pattern, long_pattern
+    int32_t next  # 1 + the entry before it in its bucket, or 0
 
 
 @cython.final
@@ -57,8 +58,9 @@ cdef class Half:
             at += 1
         return at
 
-    cdef inline bint add(self, Entry *entry, int short_pattern, int at, uint32_t first, uint32_t span
-                         ) noexcept nogil:
+    cdef inline bint add(
+        self, Entry *entry, int short_pattern, int at, uint32_t first, uint32_t span
+    ) noexcept nogil:
         """Fill in a pattern of this half. False if its key 0 is past the span."""
         cdef:
             int k, long_pattern = at & (self.long_keys.shape[0] - 1)
@@ -187,7 +189,9 @@ cdef class Join:
         cdef int k
         for k in range(self.sink.words):
             self.x[k] = (
-                self.left.short_bits[left.short_pattern, k] | self.left.long_bits[left.long_pattern, k]
-                | self.right.short_bits[right.short_pattern, k] | self.right.long_bits[right.long_pattern, k]
+                self.left.short_bits[left.short_pattern, k]
+                | self.left.long_bits[left.long_pattern, k]
+                | self.right.short_bits[right.short_pattern, k]
+                | self.right.long_bits[right.long_pattern, k]
             )
         return self.sink.offer(self.x)

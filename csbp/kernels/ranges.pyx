@@ -90,7 +90,8 @@ cdef class RankSet:
                 siblings[k] += (change[k] ^ removing) - removing
 
     cdef inline int below(self, int rank) noexcept nogil:
-        cdef int level, count = popcount64(self.bits[rank >> 6] & ((<uint64_t>1 << (rank & 63)) - 1))
+        cdef uint64_t lower_bits = (<uint64_t>1 << (rank & 63)) - 1
+        cdef int level, count = popcount64(self.bits[rank >> 6] & lower_bits)
         for level in range(LEVELS):
             count += self.counters[self.offsets[level] + (rank >> (6 + FAN_BITS * level))]
         return count

@@ -21,9 +21,9 @@ def rows_passed(
     """
     cdef:
         Py_ssize_t k
-        int group, octet, a, passed
+        int group, octet, value, a, passed
         int32_t[GROUP] sums
-        int32_t unsure
+        int32_t outside, unsure
         const int32_t *entry
         const int32_t *band
         int32_t[::1] result = np.empty(x.shape[0], dtype=np.int32)
@@ -34,12 +34,14 @@ def rows_passed(
                 for a in range(GROUP):
                     sums[a] = 0
                 for octet in range(tables.shape[1]):
-                    entry = &tables[group, octet, x[k, octet >> 3] >> (56 - 8 * (octet & 7)) & 255, 0]
+                    value = x[k, octet >> 3] >> (56 - 8 * (octet & 7)) & 255
+                    entry = &tables[group, octet, value, 0]
                     for a in range(GROUP):
                         sums[a] += entry[a]
                 band, unsure = &bounds[group, 0, 0], 0
                 for a in range(GROUP):
-                    unsure |= ((sums[a] < band[2 * GROUP + a]) | (sums[a] > band[3 * GROUP + a])) << a
+                    outside = (sums[a] < band[2 * GROUP + a]) | (sums[a] > band[3 * GROUP + a])
+                    unsure |= outside << a
                 if unsure:
                     a = lowest_bit(unsure)
                     passed = -1 if band[a] <= sums[a] <= band[GROUP + a] else GROUP * group + a

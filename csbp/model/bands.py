@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csbp.model.instance import Instance
-from csbp.model.numbers import integer_bounds
+from csbp.model.numbers import Numbers, integer_bounds
 
 Integers = NDArray[np.int64]
 BITS = 60  # a row's magnitudes total less than 2^60, so no sum or difference overflows
@@ -138,12 +138,16 @@ def _set_generic_floats(
     rows: NDArray[np.bool_] = pending & ~repeats & (sizes[:, -1] > 1e-200) & (sizes[:, -1] < 1e200)
     scale = np.ldexp(1.0, BITS - 1 - np.frexp(sizes[rows].sum(axis=1))[1])
     limit = 2.0**BITS / scale
-    bounds = np.array([instance.lower, instance.upper] * 2)[:, rows]
-    bounds = np.minimum(np.maximum(bounds, -limit), limit).astype(np.float64) * scale
+    bounds = np.array([_as_floats(instance.lower), _as_floats(instance.upper)] * 2)[:, rows]
+    bounds = np.minimum(np.maximum(bounds, -limit), limit) * scale
     # A float is within 2^-53 of its decimal: 64 units for the row, 128 for a bound.
     bands.bounds[:, rows] = bounds.astype(np.int64) + _OUTWARD * (instance.n + 256)
     bands.matrix[rows] = np.rint(instance.matrix[rows] * scale[:, None])
     return rows
+
+
+def _as_floats(bounds: Numbers) -> NDArray[np.float64]:
+    return (bounds.clip(-(10**300), 10**300) if bounds.dtype == object else bounds).astype(float)
 
 
 def _set_any_row(bands: Bands, instance: Instance, a: int) -> None:

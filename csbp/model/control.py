@@ -100,16 +100,20 @@ class Control:
                 self._parent.report(start + fraction * (end - start))
         elif callable(self._progress):
             self._progress(fraction)
-        elif self._progress is not False and self.elapsed() > _BAR_DELAY:
+        elif self.elapsed() > _BAR_DELAY and self._wants_bar():
             self._draw(fraction)
+
+    def _wants_bar(self) -> bool:
+        return bool(
+            sys.stderr and sys.stderr.isatty() if self._progress is None else self._progress
+        )
 
     def _draw(self, fraction: float) -> None:
         if self._bar is None:
             from tqdm import tqdm
 
-            hidden = not (self._progress or (sys.stderr and sys.stderr.isatty()))
             layout = "{percentage:5.1f}% |{bar}| {desc}"
-            self._bar = tqdm(total=1, bar_format=layout, leave=False, disable=hidden, miniters=0)
+            self._bar = tqdm(total=1, bar_format=layout, leave=False, miniters=0)
         left = self.elapsed() * (1 - fraction) / fraction if fraction else math.inf
         estimate = f", about {duration(left)} left" if fraction else ""
         self._bar.set_description_str(f"{duration(self.elapsed())}{estimate}", refresh=False)

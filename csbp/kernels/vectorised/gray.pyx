@@ -1,7 +1,7 @@
 """Gray-code enumeration with a bit-sliced tail; csbp.exact.gray explains the tables."""
 
 cimport cython
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint32_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy
 

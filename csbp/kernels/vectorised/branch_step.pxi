@@ -1,0 +1,284 @@
+# One step of the branch kernel: a vector of nodes becomes its surviving children.
+
+from csbp.kernels.vector cimport *  # no-cython-lint
+
+cdef enum:
+    GUESS_SHIFT = 3  # a guessed row sum is 8 units for each unit of the byte matrix
+    WEIGHT_SHIFT = 3
+    MAX_EXCESS = 1023
+    FORCING = 0x7FFF  # a cost above any real one, which keeps a fixed sign as it is
+
+
+cdef inline Vec joined(Vec low, Vec high, int shift) noexcept nogil:
+    """Two vectors of 32-bit sums, each shifted down, as one of 16-bit pairs."""
+    return v_halves(v_sar32(low, shift), v_shl32(high, 16 - shift))
+
+
+cdef inline Vec doubled(Vec a) noexcept nogil:
+    """Each lane's low half, in both halves."""
+    return v_halves(a, v_shl32(a, 16))
+
+
+cdef inline Vec column_pair(Vec quad, int odd) noexcept nogil:
+    """Columns 0 and 2 of a quad, or 1 and 3, as 64 x."""
+    return v_sub16(v_shr16(quad, 8) if odd else v_and(quad, v_splat16(255)), v_splat16(MIDDLE))
+
+
+cdef inline Vec pair_indices(int pair) noexcept nogil:
+    cdef int first = 4 * (pair >> 1) + (pair & 1)
+    return v_splat32(first | (first + 2) << 16)
+
+
+cdef inline void byte_product(
+    Vec *sums, const Vec *bytes, const int32_t *table, int depth, const int32_t *start
+) noexcept nogil:
+    """Eight dot products of `depth` quads; the table holds quad q of product k at [8 q + k]."""
+    cdef:
+        Vec tile[8]
+        int k, q
+    for k in range(8):
+        tile[k] = v_splat32(start[k])
+    for q in range(depth):
+        for k in range(8):
+            tile[k] = v_dot8(tile[k], bytes[q], v_splat32(table[8 * q + k]))
+    for k in range(8):
+        sums[k] = tile[k]
+
+
+cdef class Stepper(Subtree):
+    cdef:
+        bint scored  # if not, the first free column is the next
+        int score_shift
+        int16_t step, keep, tight_slope, tight_offset, tight_floor, firmness, kick, memory, push
+
+        # For the nodes in hand.
+        Vec *x
+        Vec *old_w
+        Vec *r
+        Vec *tight
+        Vec *w
+        Vec *c
+        Vec *corners
+
+        readonly int64_t nodes, leaves
+
+    def __init__(self, tables):
+        Subtree.__init__(self, tables)
+        self.scored, self.score_shift = tables.scored, tables.score_shift
+        self.step, self.keep, self.kick = tables.step, tables.keep, tables.kick
+        self.memory, self.push, self.firmness = tables.memory, tables.push, tables.firmness
+        self.tight_slope, self.tight_offset, self.tight_floor = tables.tightness
+        cdef:
+            Arena *arena = &self.arena
+            size_t n = self.n + 8, m = self.m
+        self.x = <Vec *>reserve(arena, sizeof(Vec) * n // 4)
+        self.old_w = <Vec *>reserve(arena, sizeof(Vec) * m // 2)
+        self.r = <Vec *>reserve(arena, sizeof(Vec) * m // 2)
+        self.tight = <Vec *>reserve(arena, sizeof(Vec) * m // 4)
+        self.w = <Vec *>reserve(arena, sizeof(Vec) * m)
+        self.c = <Vec *>reserve(arena, sizeof(Vec) * n)
+        self.corners = <Vec *>reserve(arena, sizeof(Vec) * n)
+
+    @cython.final
+    cdef unsigned expand(self, Pool *source, Pool *target) noexcept nogil:
+        """Replace the top nodes of `source` by their surviving children in `target`.
+
+        Returns the lanes of self.x that were leaves.
+        """
+        cdef:
+            int q, taken = min(source.size, LANES)
+            unsigned lanes = (1u << taken) - 1, leaves
+            Vec column, value
+            Vec slack[2]
+        source.size -= taken
+        for q in range(self.quads):
+            self.x[q] = v_load(source.words + q * source.stride + source.size)
+        for q in range(self.used_pairs):
+            self.old_w[q] = v_load(source.words + (self.quads + q) * source.stride + source.size)
+        self.guess_row_sums()
+        self.choose_column(&column, &value)
+        self.weigh_rows(column, value, slack)
+        self.combine_rows(doubled(column), slack)
+        # A leaf has no column to move, so its first child is itself under fresh weights.
+        leaves = lanes & v_negative_lanes(column)
+        lanes &= ~leaves
+        self.nodes += taken + popcount64(lanes)
+        self.push_survivors(slack, lanes, target)
+        leaves &= ~v_negative_lanes(slack[0])
+        self.leaves += popcount64(leaves)
+        return leaves
+
+    @cython.final
+    cdef inline void guess_row_sums(self) noexcept nogil:
+        """r = G x, and how tight that makes each row."""
+        cdef:
+            int a, k, quads = self.quads
+            Vec sums[8]
+            Vec tight[4]
+            Vec r, excess
+            Vec slope = v_splat16(self.tight_slope), offset = v_splat16(self.tight_offset)
+            Vec floor = v_splat16(self.tight_floor), push = v_splat16(self.push)
+            const RowPair *rows = self.rows
+        for a in range(self.m // 8):
+            byte_product(
+                sums, self.x, self.guess_table + 8 * quads * a, quads, self.guess_start + 8 * a
+            )
+            for k in range(4):
+                r = joined(sums[2 * k], sums[2 * k + 1], GUESS_SHIFT)
+                self.r[4 * a + k] = v_add16(r, v_scale16(self.old_w[4 * a + k], push))
+            if self.scored:
+                for k in range(4):
+                    r = self.r[4 * a + k]
+                    excess = v_max16(
+                        v_sub16(r, v_splat32(rows[4 * a + k].hinge_high)),
+                        v_sub16(v_splat32(rows[4 * a + k].hinge_low), r),
+                    )
+                    excess = v_add16(v_scale16(excess, slope), offset)
+                    tight[k] = v_clip16(excess, floor, v_splat16(128))
+                # A quad's bytes are rows 0, 2, 1, 3, and the squares are stored to match.
+                self.tight[2 * a] = v_or(tight[0], v_shl16(tight[1], 8))
+                self.tight[2 * a + 1] = v_or(tight[2], v_shl16(tight[3], 8))
+
+    @cython.final
+    cdef inline void choose_column(self, Vec *column, Vec *value) noexcept nogil:
+        """Each lane's free column of highest score, or -1 if there is none, and its 64 x."""
+        cdef:
+            int p, k, depth = (self.used_pairs + 1) // 2, shift = self.score_shift
+            bint scored = self.scored
+            int32_t[8] zeros = [0, 0, 0, 0, 0, 0, 0, 0]
+            Vec sums[8]
+            Vec x, size, score = v_splat16(0), none = v_splat16(-1)
+            Vec best = none, index = none, best_x = score, other
+            Vec firmness = v_splat16(self.firmness)
+        for p in range(2 * self.quads):
+            x = column_pair(self.x[p >> 1], p & 1)
+            size = v_abs16(x)
+            if scored:
+                if p & 3 == 0:
+                    byte_product(sums, self.tight, self.score_table + self.m * p // 2, depth, zeros)
+                k = 2 * (p & 2) + (p & 1)
+                score = joined(sums[k], sums[k + 2], shift)
+                score = v_add16(score, v_scale16(v_scale16(score, firmness), v_shl16(size, 9)))
+            else:
+                score = v_sub16(v_splat16(0x7FFF), pair_indices(p))
+            score = v_if_equal16(size, v_splat16(MIDDLE), none, score)
+            index = v_if_greater16(score, best, pair_indices(p), index)
+            best_x = v_if_greater16(score, best, x, best_x)
+            best = v_max16(best, score)
+        other = v_sar32(best, 16)
+        index = v_if_greater16(other, best, v_sar32(index, 16), index)
+        column[0] = v_sar32(v_shl32(index, 16), 16)
+        value[0] = doubled(v_if_greater16(other, best, v_sar32(best_x, 16), best_x))
+
+    @cython.final
+    cdef inline void weigh_rows(self, Vec column, Vec value, Vec *slack) noexcept nogil:
+        """Both children's weights w, and |w| . radius + w . centre in the units of c."""
+        cdef:
+            int p, side, active = self.active, stride = self.lookup_stride
+            const RowPair *rows = self.rows
+            const int32_t *lookup_table = self.lookup_table
+            Vec *weights = self.w
+            const Vec *parent = self.r
+            Vec move[2]
+            Vec total[2]
+            const Vec *old_w = self.old_w
+            Vec entries, r, w, term, kept, memory = v_splat16(self.memory)
+            Vec zero = v_splat32(0), index = v_max32(column, zero)
+            Vec kick = v_if_greater16(zero, doubled(column), zero, v_splat16(self.kick))
+            Vec top = v_splat16(MAX_EXCESS), bottom = v_splat16(-MAX_EXCESS)
+        for side in range(2):
+            move[side] = v_sub16(v_splat16(2 * MIDDLE * side - MIDDLE), value)
+            move[side] = v_scale16(v_shl16(move[side], 8), kick)
+            total[side] = v_splat32(self.used_pairs)  # covers the rounding of each term
+        for p in range(self.used_pairs):
+            entries = v_lookup32(lookup_table + stride * p, active, index)
+            kept = v_scale16(old_w[p], memory)
+            for side in range(2):
+                r = v_add16(parent[p], v_scale16(entries, move[side]))
+                w = v_clip16(r, v_splat32(rows[p].hinge_low), v_splat32(rows[p].hinge_high))
+                w = v_clip16(v_add16(v_sub16(r, w), kept), bottom, top)
+                w = v_shl16(w, WEIGHT_SHIFT)
+                weights[2 * p + side] = w
+                term = v_dot16(v_splat32(0), w, v_splat32(rows[p].centre))
+                term = v_dot16(term, v_abs16(w), v_splat32(rows[p].radius))
+                total[side] = v_add32(total[side], v_sar32(term, 9))
+        for side in range(2):
+            slack[side] = v_sar32(total[side], 16 - 9 - BOUND_SHIFT)
+
+    @cython.final
+    cdef inline void combine_rows(self, Vec column, Vec *slack) noexcept nogil:
+        """Both children's c = w G / 2^16, and the least c . x, which comes off their slack."""
+        cdef:
+            int q, p, k, side, pairs = self.used_pairs
+            const int32_t *table = self.fine_table
+            const Vec *weights = self.w
+            const Vec *parent = self.x
+            Vec *costs = self.c
+            Vec *corners = self.corners
+            Vec sums[8]
+            Vec total[2]
+            Vec x[2]
+            Vec entries, c, size, corner
+            Vec plus = v_splat16(MIDDLE), minus = v_splat16(-MIDDLE), zero = v_splat16(0)
+        total[0] = total[1] = zero
+        for q in range(self.quads):
+            for k in range(8):
+                sums[k] = v_splat32(1 << 15)
+            for p in range(pairs):
+                for k in range(4):
+                    entries = v_splat32(table[k])
+                    sums[k] = v_dot16(sums[k], weights[2 * p], entries)
+                    sums[4 + k] = v_dot16(sums[4 + k], weights[2 * p + 1], entries)
+                table += 4
+            for k in range(2):
+                x[0] = column_pair(parent[q], k)
+                x[1] = v_if_equal16(column, pair_indices(2 * q + k), plus, x[0])
+                x[0] = v_if_equal16(column, pair_indices(2 * q + k), minus, x[0])
+                size = v_abs16(x[0])
+                for side in range(2):
+                    c = joined(sums[4 * side + k], sums[4 * side + k + 2], 16)
+                    corner = v_if_equal16(size, plus, x[side], v_if_greater16(c, zero, minus, plus))
+                    total[side] = v_dot16(total[side], c, corner)
+                    corners[4 * q + 2 * side + k] = corner
+                    costs[4 * q + 2 * side + k] = v_if_equal16(size, plus, v_splat16(FORCING), c)
+        for side in range(2):
+            # Each c is off by at most a half, and the rows' term by less than one.
+            slack[side] = v_add32(slack[side], v_splat32(self.active // 2 + 2))
+            slack[side] = v_sub32(slack[side], v_sar32(total[side], 6))
+
+    @cython.final
+    cdef inline void push_survivors(self, Vec *slack, unsigned lanes, Pool *pool) noexcept nogil:
+        """Drop children of negative slack. In the rest, fix forced signs and step the others."""
+        cdef:
+            int q, k, side, stride = pool.stride, quads = self.quads
+            const Vec *weights = self.w
+            const Vec *parent = self.x
+            const Vec *costs = self.c
+            const Vec *corners = self.corners
+            int32_t *top[2]
+            unsigned alive[2]
+            Vec limit[2]
+            Vec decayed[2]
+            Vec pair[2]
+            Vec c, x, corner, keep = v_splat16(self.keep), step = v_splat16(self.step)
+        for side in range(2):
+            alive[side] = lanes & ~v_negative_lanes(slack[side])
+            limit[side] = doubled(v_min32(v_sar32(slack[side], 1), v_splat32(FORCING - 1)))
+            top[side] = pool.words + pool.size
+            pool.size += popcount64(alive[side])
+        for q in range(quads):
+            for k in range(2):
+                decayed[k] = v_scale16(column_pair(parent[q], k), keep)
+            for side in range(2):
+                for k in range(2):
+                    c = costs[4 * q + 2 * side + k]
+                    x = v_sub16(decayed[k], v_scale16(c, step))
+                    x = v_clip16(x, v_splat16(1 - MIDDLE), v_splat16(MIDDLE - 1))
+                    corner = corners[4 * q + 2 * side + k]
+                    pair[k] = v_if_greater16(v_abs16(c), limit[side], corner, x)
+                x = v_add16(v_add16(pair[0], v_shl16(pair[1], 8)), v_splat16(257 * MIDDLE))
+                v_store(top[side] + q * stride, v_compress32(x, alive[side]))
+        for q in range(self.used_pairs):
+            for side in range(2):
+                x = v_compress32(weights[2 * q + side], alive[side])
+                v_store(top[side] + (quads + q) * stride, x)
