@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import csbp
+import fuzz
 from csbp import kernels
 from csbp.exact import branch, dp, meet, meet_ranges
 from oracle import KNOWN_COUNTS, awkward_instance, brute_force
@@ -124,3 +125,8 @@ def test_oeis_terms():
 
 def test_each_build_has_its_own_width(build):
     assert {"avx512": 16, "avx2": 8, "portable": 4}[build] == kernels.load("branch").VECTOR_LANES
+
+
+def test_a_short_fuzz():
+    for seed in range(20):
+        fuzz.check(seed)
