@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import platform
 import shutil
 import subprocess
 import sys
@@ -25,9 +24,7 @@ GENERAL_SOLVERS = ("cpsat", "cpsat:setting=default", "pysat")
 
 @cache
 def _plain_gray(rows: int) -> Any:
-    flags = f"-O3 -march=native -fno-wrapv -DROWS={rows}"
-    if platform.machine() == "x86_64":
-        flags += " -mprefer-vector-width=512"
+    flags = f"-O3 -march=native -fno-wrapv -fno-strict-aliasing -DROWS={rows}"
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(Path(__file__).with_name("plain_gray.pyx"), folder)
         command = [sys.executable, "-m", "Cython.Build.Cythonize", "-iq", "plain_gray.pyx"]
