@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from csbp.exact.planner import MAX_ENTRIES, check_instance
 from csbp.exact.workers import run_all
-from csbp.model.control import BeyondReach, Control, Incomplete, Progress
+from csbp.model.control import BeyondReach, Control, Incomplete, Progress, usable_memory
 from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
 from csbp.model.numbers import real_number
@@ -22,7 +22,6 @@ from csbp.search.particles import Run, Sweep
 DEFAULT_TIME_LIMIT = 10.0
 _FIRST_SIZE, _GROWTH = 256, 2
 _PILOT_RUNS, _FIRST_BATCH = 8, 32
-_STEADY = 0.92  # the effective share of pilot runs that scatter by about 30%
 _POPULATION_BYTES = 2**28
 
 
@@ -75,7 +74,7 @@ def estimate_count(
             return _exact(-math.inf, 0, control)
         if not problem.n:
             return _exact(math.log(problem.multiplicity), 0, control)
-        series = _pilot(Sweep(problem), rng, control)
+        series = _pilot(Sweep(problem), precision, rng, control)
         if series.runs and series.runs[0].exact:
             return _exact(series.runs[0].log_count, series.size, control)
         pooled = series.pooled()
@@ -119,8 +118,12 @@ class _Series:
         return interval(self.logs(), self.size)
 
 
-def _pilot(sweep: Sweep, rng: "np.random.Generator", control: Control) -> _Series:
+def _pilot(sweep: Sweep, precision: float, rng: "np.random.Generator", control: Control) -> _Series:
     """Grow the population until runs agree, or a larger one would not fit in time or memory."""
+    # Small runs have the heaviest tails, so a fine precision is better met by a few hundred
+    # large runs than by thousands of small ones.
+    scatter = min(0.3, 10 * precision)
+    memory = min(_POPULATION_BYTES, usable_memory() // control.threads)
     series = _Series(sweep, _FIRST_SIZE, rng)
     while True:
         started = control.elapsed()
@@ -130,9 +133,9 @@ def _pilot(sweep: Sweep, rng: "np.random.Generator", control: Control) -> _Serie
         series.extend(_PILOT_RUNS - 1, control)
         larger_run = _GROWTH * (control.elapsed() - started) / _PILOT_RUNS
         if (
-            effective_runs(series.logs()) >= _STEADY * _PILOT_RUNS
+            effective_runs(series.logs()) >= _PILOT_RUNS / (1 + scatter**2)
             or larger_run * (_PILOT_RUNS + AMPLE_RUNS) > control.remaining()
-            or _GROWTH * series.size * sweep.particle_bytes > _POPULATION_BYTES
+            or _GROWTH * series.size * sweep.particle_bytes > memory
         ):
             return series
         series = _Series(sweep, _GROWTH * series.size, rng)
