@@ -7,18 +7,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import csbp
 from bench.timing import timed
 from csbp.model.signs import all_signs
 
 GRAY_STEPS = 2**26
-HALF_SUM_PAIRS = 2**24
+LEFT_SIGNS, HALF_SAMPLE = 16, 512
 GENERAL_SOLVERS = ("cpsat", "cpsat:setting=default", "pysat")
 
 
@@ -43,37 +45,43 @@ def plain_gray(instance: csbp.Instance, steps: int) -> int:
     return int(walk(instance.matrix.tolist(), instance.upper[0], steps))
 
 
-def half_sums(instance: csbp.Instance, right_halves: int) -> int:
-    """NumPy: a table of left-half sums, filtered row by row for each of the first right halves."""
-    split = min(16, instance.n - 1)
+def half_sums(instance: csbp.Instance) -> Callable[[NDArray[np.int64]], int]:
+    """NumPy: a table of left-half sums, to filter row by row for each right half that is given."""
+    split = min(LEFT_SIGNS, instance.n - 1)
     left = (instance.matrix[:, :split] @ all_signs(split).T).astype(np.float64)
     left = np.ascontiguousarray(left[:, np.argsort(left[0])])
-    patterns = np.arange(right_halves)[:, None] >> np.arange(instance.n - split) & 1
-    count = 0
-    for shift in (2 * patterns - 1) @ instance.matrix[:, split:].T:
-        lower, upper = instance.lower - shift, instance.upper - shift
-        kept = np.arange(left[0].searchsorted(lower[0]), left[0].searchsorted(upper[0], "right"))
-        for a in range(1, instance.m):
-            sums = left[a].take(kept)
-            kept = kept.compress((lower[a] <= sums) & (sums <= upper[a]))
-            if not len(kept):
-                break
-        count += len(kept)
-    return count
+
+    def count_with(right_halves: NDArray[np.int64]) -> int:
+        patterns = right_halves[:, None] >> np.arange(instance.n - split) & 1
+        count = 0
+        for shift in (2 * patterns - 1) @ instance.matrix[:, split:].T:
+            lower, upper = instance.lower - shift, instance.upper - shift
+            first, end = left[0].searchsorted(lower[0]), left[0].searchsorted(upper[0], "right")
+            kept = np.arange(first, end)
+            for a in range(1, instance.m):
+                sums = left[a].take(kept)
+                kept = kept.compress((lower[a] <= sums) & (sums <= upper[a]))
+                if not len(kept):
+                    break
+            count += len(kept)
+        return count
+
+    return count_with
 
 
 def enumerator_seconds(instance: csbp.Instance) -> dict[str, float]:
-    """Their work grows exactly as 2^n, so a timed stretch is scaled up to the whole."""
+    """Their work grows exactly as 2^n, so a timed sample is scaled up to the whole."""
     points = 2 ** (instance.n - int(np.array_equal(instance.lower, -instance.upper)))
-    steps, halves = min(points, GRAY_STEPS), max(1, min(points, HALF_SUM_PAIRS) >> 16)
+    steps, halves = min(points, GRAY_STEPS), max(1, points >> LEFT_SIGNS)
+    sampled = np.random.default_rng(0).integers(halves, size=HALF_SAMPLE)
     plain_gray(instance, 1)  # compiles
     # The baseline's speed does not depend on the bounds, so it also stands for one-sided rows.
     gray, _ = timed(lambda: plain_gray(instance, steps))
-    table, _ = timed(lambda: half_sums(instance, 0))
-    filtering = timed(lambda: half_sums(instance, halves))[0] - table
+    table, count_with = timed(lambda: half_sums(instance))
+    filtering, _ = timed(lambda: count_with(sampled))
     return {
         "plain Gray code": gray * points / steps,
-        "NumPy half sums": table + filtering * max(1, (points >> 16) / halves),
+        "NumPy half sums": table + filtering * halves / HALF_SAMPLE,
     }
 
 
