@@ -92,13 +92,12 @@ class Branch(NativeSolver):
         if self._seconds is None:
             probe, usual = partial(self._probe, control), self.tuning
             times = {usual: probe(usual, 64, 1)}
-            if times[usual] > SMALL_JOB and self.problem.n <= 256:
-                if times[usual] > 3 * SMALL_JOB and not self.chosen:
-                    times |= {
-                        other: probe(other, 64, 1) for other in presets(self.problem.bands)[1:]
-                    }
-                rival = min(times, key=times.__getitem__)
-                population = int(max(64, self._population_for(0.01 * min(times[rival], 2))))
+            if self._stake(times[usual]) > 3 * SMALL_JOB and not self.chosen:
+                others = presets(self.problem.bands)[1:]
+                times |= {other: probe(other, 64, 1) for other in others}
+            rival = min(times, key=times.__getitem__)
+            if (stake := self._stake(times[rival])) > SMALL_JOB and times[rival] < 5 * stake:
+                population = int(max(64, self._population_for(0.01 * min(stake, 2))))
                 finalists = [rival] if times[rival] < 0.01 * times[usual] else {rival, usual}
                 times = {tuning: probe(tuning, population, 2) for tuning in finalists}
             # Probes are noisy, so the usual preset stays unless it clearly loses.
@@ -106,6 +105,10 @@ class Branch(NativeSolver):
             self._use(best)
             self._seconds = times[best]
         return self._seconds
+
+    def _stake(self, seconds: float) -> float:
+        """The time that better probing could save. Probes of very wide trees are too slow to pay."""
+        return min(seconds, self.rival_seconds) if self.problem.n <= 256 else 0
 
     def tune(self, seconds: float, control: Control) -> None:
         if not self.chosen:

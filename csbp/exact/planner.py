@@ -134,6 +134,7 @@ def _fastest(problem: Problem, listing: bool, control: Control) -> Plan:
             solver = registry.lookup(name).call(problem)
         except BeyondReach:
             continue
+        solver.rival_seconds = least
         seconds = solver.seconds(listing, control)
         if best is None or seconds < least:
             best, least = Plan(problem, name, solver, seconds), seconds

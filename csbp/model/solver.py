@@ -42,6 +42,9 @@ class ExactSolver(ABC):
     """
 
     guarantee: ClassVar[str] = "exact"
+    rival_seconds = float(
+        "inf"
+    )  # the planner's best so far, which limits what an estimate is worth
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
