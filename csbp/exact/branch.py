@@ -72,7 +72,7 @@ class Branch(NativeSolver):
         self._use(tuning)
         sink, root = self._heartbeat(control), np.full(self.problem.n, 64, dtype=np.uint8)
         sizes = [self._tree(window).probe(root, population, seed, sink) for window in self.windows]
-        leaf_seconds = 1e-9 * (1 + self.problem.m / 16) * self.problem.n
+        leaf_seconds = 1e-9 * (3 + self.problem.m / 16) * self.problem.n
         return float(
             sum(nodes * self._node_seconds() + leaves * leaf_seconds for nodes, leaves in sizes)
         )
@@ -107,7 +107,7 @@ class Branch(NativeSolver):
         return self._seconds
 
     def _stake(self, seconds: float) -> float:
-        """The time that better probing could save. Probes of very wide trees are too slow to pay."""
+        """The time that more probing could save. Probes of very wide trees do not pay."""
         return min(seconds, self.rival_seconds) if self.problem.n <= 256 else 0
 
     def tune(self, seconds: float, control: Control) -> None:

@@ -46,14 +46,15 @@ class DynamicProgram(ExactSolver):
         far_corners = np.minimum(rises, (bands.upper + total) // 2 - (falls[-1] - falls))
         self.shapes = np.maximum(far_corners - self.corners + 1, 0)
         self.cells = self.shapes.prod(axis=1, dtype=np.float64)
-        self.digits = 1 if problem.n <= CARRY_EVERY else problem.n // DIGIT_BITS + 1
+        self.digits = 1 if problem.n < 64 else problem.n // DIGIT_BITS + 1
         if self.cells.max() * self.digits > MAX_TABLE:
             raise BeyondReach(f"dp would need a table of {self.cells.max():.1e} row sums")
 
     def seconds(self, listing: bool, control: Control) -> float:
         cells, n = float(self.cells.sum()), self.problem.n
         if not listing:
-            return 1.5e-9 * cells * self.digits + 1e-5 * n
+            lines = float((self.cells / np.maximum(self.shapes[:, -1], 1)).sum())
+            return 1e-9 * (cells + 12 * lines) * self.digits + 1e-5 * n
         if cells > MAX_KEPT_BYTES:
             return math.inf
         return 3e-10 * cells + 5e-5 * n + 3e-7 * power_of_two(log2_solutions(self.problem.bands))
@@ -74,10 +75,13 @@ class DynamicProgram(ExactSolver):
         n = self.problem.n
         table = np.zeros((self.digits, *self.shapes[0]), dtype=np.uint64)
         table[0] = 1
+        buffers = np.empty((2, self.digits * int(self.cells.max())), dtype=np.uint64)
         for j in range(n):
             control.check()
             control.report(j / n)
-            following = np.zeros((self.digits, *self.shapes[j + 1]), dtype=np.uint64)
+            following = buffers[j % 2, : self.digits * int(self.cells[j + 1])]
+            following = following.reshape(self.digits, *self.shapes[j + 1])
+            following.fill(0)
             for _, here, there in self._moves(j):
                 following[there] += table[here]
             table = following
