@@ -51,7 +51,8 @@ class Branch(NativeSolver):
         given = {"hinge": hinge, "step": step, "decay": decay}
         self.chosen = {name: _constant(name, text) for name, text in given.items() if text}
         self._seconds: float | None = None
-        self.windows = parity_windows(problem.bands)
+        classes = [(w, tightened(problem.bands, w)) for w in parity_windows(problem.bands)]
+        self.windows = [window for window, bands in classes if (bands.lower <= bands.upper).all()]
         self.tuning = presets(problem.bands)[0]._replace(**self.chosen)
         self._tables: dict[int | None, Tables] = {}  # by parity
 
@@ -85,7 +86,7 @@ class Branch(NativeSolver):
 
     def _population_for(self, seconds: float) -> float:
         """The population of a probe that would take that long."""
-        return seconds / (2 * self.problem.n * len(self.windows) * self._node_seconds())
+        return seconds / (2 * self.problem.n * max(1, len(self.windows)) * self._node_seconds())
 
     def seconds(self, listing: bool, control: Control) -> float:
         """Also settles on a preset, since a poor one can be wrong by orders of magnitude."""
@@ -116,7 +117,7 @@ class Branch(NativeSolver):
             self._use(evolved(self.tuning, partial(self._probe, control), budget))
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
-        wanted = piece_count(self.seconds(False, control) / len(self.windows), threads)
+        wanted = piece_count(self.seconds(False, control) / max(1, len(self.windows)), threads)
         sink, root = self._heartbeat(control), np.full(self.problem.n, 64, dtype=np.uint8)
         pieces = [
             Piece(signs, window)

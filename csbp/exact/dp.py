@@ -54,7 +54,7 @@ class DynamicProgram(ExactSolver):
         cells, n = float(self.cells.sum()), self.problem.n
         if not listing:
             lines = float((self.cells / np.maximum(self.shapes[:, -1], 1)).sum())
-            return 1e-9 * (cells + 12 * lines) * self.digits + 1e-5 * n
+            return 2e-9 * (cells + 12 * lines) * self.digits + 1e-5 * n
         if cells > MAX_KEPT_BYTES:
             return math.inf
         return 3e-10 * cells + 5e-5 * n + 3e-7 * power_of_two(log2_solutions(self.problem.bands))

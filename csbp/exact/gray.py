@@ -92,8 +92,17 @@ class Gray(NativeSolver):
         head += min(candidates, 2**self.tail) * check
         return min(self.heads, 1e280) * head + 200 * bitsets
 
+    def _share_of_live_heads(self) -> float:
+        """A head is skipped if no tail can bring it into some row's band."""
+        matrix, bounds = self.problem.bands
+        tail_reach = np.abs(matrix[:, self.order[: self.tail]]).sum(axis=1)
+        widened = bounds + [[-1], [1], [-1], [1]] * tail_reach
+        return float(pass_chances(Bands(matrix[:, self.order[self.tail :]], widened)).prod())
+
     def seconds(self, listing: bool, control: Control) -> float:
         nanoseconds = self._nanoseconds(self.levels, self.bulk and not listing)
+        if nanoseconds > 1e7:
+            nanoseconds *= 0.1 + 0.9 * self._share_of_live_heads()
         if listing:
             nanoseconds += LISTING_COST * self.solutions_per_head * min(self.heads, 1e280)
         return 1e-9 * nanoseconds if self.heads < 1e280 else math.inf
