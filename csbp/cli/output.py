@@ -2,16 +2,15 @@
 
 import argparse
 import json
-import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+from csbp.model.plain import plain
 
 
 def print_json(fields: Mapping[str, Any]) -> None:
     """Strict JSON: arrays become lists, and a number that is not finite becomes null."""
-    print(json.dumps(_plain(fields), allow_nan=False))
+    print(json.dumps(plain(fields), allow_nan=False))
 
 
 def show(args: argparse.Namespace, fields: Mapping[str, Any]) -> None:
@@ -20,7 +19,7 @@ def show(args: argparse.Namespace, fields: Mapping[str, Any]) -> None:
         print_json(fields)
         return
     width = max(map(len, fields))
-    for name, value in _plain(fields, keep_infinite=True).items():
+    for name, value in plain(fields, keep_infinite=True).items():
         if value is not None:
             print(f"{name.replace('_', ' '):{width}}  {_text(value)}")
 
@@ -29,15 +28,3 @@ def _text(value: Any) -> str:
     if isinstance(value, list):
         return " ".join(map(_text, value))
     return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def _plain(value: Any, keep_infinite: bool = False) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item, keep_infinite) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, keep_infinite) for item in value]
-    if isinstance(value, float) and not (keep_infinite or math.isfinite(value)):
-        return None
-    return value

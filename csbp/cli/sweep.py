@@ -34,6 +34,6 @@ def run(args: argparse.Namespace) -> None:
     limits = {"limits": extrapolations(points)} if args.measure == "capacity" else {}
     if not args.json:
         hidden = ["model", "instances", *(["timeouts"] if not rows.where(status="timeout") else [])]
-        points = points.select(*(name for name in points.columns if name not in hidden)).folded()
+        points = points.without(*hidden).folded()
         limits = {name: table.folded() for name, table in limits.items()}
     show_summary(args, points, **limits, rows=len(rows))

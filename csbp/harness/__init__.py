@@ -25,7 +25,8 @@ To add an experiment, say "demo":
 3. List the function below. No submodule may share its name, or importing one would hide the other.
 4. Add `cli/demo.py`, with the options in `cli/experiment_options.py`.
 
-The pieces are in `layout`, `results`, `runner`, `outputs`, `provenance`, `table` and `error_bars`.
+The pieces are in `grid_values`, `seeds`, `layout`, `results`, `runner`, `outputs`, `provenance`,
+`table` and `error_bars`.
 """
 
 from importlib import import_module

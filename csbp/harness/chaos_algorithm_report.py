@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from csbp.harness.chaos_drawing import DISORDER_NAMES, brief, estimates
-from csbp.harness.error_bars import Z_95, Estimate
+from csbp.harness.chaos_drawing import DISORDER_NAMES, brief
+from csbp.harness.error_bars import Z_95, Estimate, estimates_in
 from csbp.harness.page import Page
 from csbp.harness.style import THEORY, THRESHOLD, literal, plot_estimates, series
 from csbp.harness.table import Row, Table
@@ -47,7 +47,7 @@ def _by_algorithm(
     label: str | None = None,
 ) -> None:
     """One line of the chart for each algorithm."""
-    value, low, high = np.array(estimates(rows, column)).T
+    value, low, high = np.array(estimates_in(rows, column)).T
     places, bars = np.arange(len(rows)), np.maximum([value - low, high - value], 0)
     axes.errorbar(
         value, places + shift, xerr=bars, ls="none", elinewidth=0.9, label=label, **series(index)

@@ -1,29 +1,17 @@
 """What the sections of the chaos report share."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csbp.harness.error_bars import Estimate
-from csbp.harness.style import plot_estimates
 from csbp.harness.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DISORDER_NAMES = {"gaussian": "Gaussian", "rademacher": "Rademacher"}
-
-
-def estimates(rows: Table, column: str) -> list[Estimate]:
-    return [Estimate(row[column], row[f"{column}_low"], row[f"{column}_high"]) for row in rows]
-
-
-def plot_column(
-    axes: "Axes", rows: Table, x: ArrayLike, column: str, index: int, **look: Any
-) -> None:
-    plot_estimates(axes, x, estimates(rows, column), index, **look)
 
 
 def noise_axis(axes: "Axes", times: ArrayLike) -> None:
@@ -38,7 +26,7 @@ def noise_axis(axes: "Axes", times: ArrayLike) -> None:
 
 
 def brief(table: Table, *dropped: str) -> Table:
-    """The table without its setting, the atypicality that figures show, and the dropped columns."""
-    hidden = ("alpha", "kappa", "m", *dropped)
-    shown = (name for name in table.columns if name not in hidden and not name.startswith("excess"))
-    return table.select(*shown)
+    """The table without a constant setting, the atypicality that figures show, and the dropped."""
+    constant = (name for name in ("alpha", "kappa") if len({row.get(name) for row in table}) == 1)
+    excesses = (name for name in table.columns if name.startswith("excess"))
+    return table.without(*constant, "m", *excesses, *dropped)

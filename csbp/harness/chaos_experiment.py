@@ -15,12 +15,14 @@ from csbp import geometry, theory
 from csbp.geometry.assessment import checked_draws
 from csbp.geometry.sensitivity import correlation
 from csbp.harness.chaos_measurements import ALGORITHMS, digest, instance_of, measure
+from csbp.harness.grid_values import listed, listed_reals, listed_sizes
 from csbp.harness.layout import Layout
 from csbp.harness.outputs import Destination, Outputs
 from csbp.harness.provenance import command_line
 from csbp.harness.reporting import report
-from csbp.harness.results import ResultsFile, instance_seed
+from csbp.harness.results import ResultsFile
 from csbp.harness.runner import run_missing
+from csbp.harness.seeds import check_seeds, instance_seed, short_hash
 from csbp.harness.table import Row, Table
 from csbp.model.control import Progress
 from csbp.model.ensembles import DISORDERS, one_of, row_count
@@ -82,7 +84,7 @@ def chaos(
     smallest n and the first disorder, with the exact sampler always beside them. They are names
     from `ALGORITHMS`, "module:function" strings, or a mapping from names to callables.
     """
-    sizes = sorted({whole_number(size, "n", 1) for size in _listed(n, "n")})
+    sizes = sorted(listed_sizes(n))
     ladder = np.ndim(n) == 0
     if ladder:
         sizes = sorted({*sizes, *(max(1, round(share * sizes[0])) for share in _SMALLER_SIZES)})
@@ -96,12 +98,12 @@ def chaos(
         raise ValueError("c0 must be positive")
     chosen, outputs = _algorithms(algorithms), Outputs.of(out)
     options: dict[str, Any] = {
-        "disorder": [one_of(name, "disorder", DISORDERS) for name in _listed(disorder, "disorder")],
-        "t": [correlation(value) for value in _listed(t, "t")],
+        "disorder": [one_of(name, "disorder", DISORDERS) for name in listed(disorder, "disorder")],
+        "t": [correlation(value) for value in listed_reals(t, "t")],
         "instances": instances,
-        "parts": [one_of(name, "part", PARTS) for name in _listed(parts, "parts")],
+        "parts": [one_of(name, "part", PARTS) for name in listed(parts, "parts")],
         "algorithms": list(chosen),
-        "stability_t": [correlation(value) for value in _listed(stability_t, "stability_t")],
+        "stability_t": [correlation(value) for value in listed_reals(stability_t, "stability_t")],
         "draws": checked_draws(draws),
         "max_points": whole_number(max_points, "max_points", 1),
         "sample_size": None if sample_size is None else whole_number(sample_size, "sample_size", 1),
@@ -113,7 +115,7 @@ def chaos(
     shown = sizes[-1] if ladder else sizes * (2 if len(sizes) == 1 else 1)  # --n 8 8 means 8 alone
     command = command_line("chaos", n=shown, **setting, **changed)
     with ResultsFile(outputs.results, LAYOUT) as results:
-        _check_seeds(results)
+        check_seeds(results, digest, "instances")
         work = partial(measure, chosen)
         table = run_missing(results, work, keys, command, executor, threads, progress)
     if outputs.page:
@@ -126,13 +128,6 @@ def _default(name: str) -> Any:
     return list(default) if isinstance(default, tuple) else default
 
 
-def _listed(values: Any, name: str) -> list[Any]:
-    listed = list(dict.fromkeys(np.ravel(np.array(values, dtype=object)).tolist()))
-    if not listed:
-        raise ValueError(f"{name} needs at least one value")
-    return listed
-
-
 def _algorithms(given: Any) -> dict[str, geometry.Algorithm | None]:
     chosen = {"exact": ALGORITHMS["exact"]}
     if isinstance(given, Mapping):
@@ -140,7 +135,7 @@ def _algorithms(given: Any) -> dict[str, geometry.Algorithm | None]:
             if not isinstance(name, str) or not name.isprintable() or name in ("", *ALGORITHMS):
                 raise ValueError(f"the name {name!r} is taken, or is not a line of text")
         return chosen | dict(given)
-    for name in _listed(given, "algorithms"):
+    for name in listed(given, "algorithms"):
         if not isinstance(name, str):
             raise ValueError("give callables as a mapping from their names: {'mine': function}")
         if ":" not in name:
@@ -209,13 +204,4 @@ def _fingerprint(name: str, algorithm: Any, key: Row) -> str | None:
     if name in ALGORITHMS:
         return None
     answers = geometry.outputs(algorithm, instance_of(key), 8, seed=0)
-    return "h" + digest_of(answers.astype(np.int64))[:16]
-
-
-def _check_seeds(results: ResultsFile) -> None:
-    for row in {row["disorder"]: row for row in results.rows.values()}.values():
-        if digest(row) != row["digest"]:
-            raise ValueError(
-                f"the seeds in {results.path} give other instances here than under "
-                f"{row['versions']}: use a new file"
-            )
+    return short_hash(digest_of(answers.astype(np.int64)))

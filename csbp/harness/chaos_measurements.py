@@ -9,7 +9,6 @@ circuit: the example circuit's spectrum, and its sensitivity and bound at each t
 A set of over `max_points` solutions leaves out whatever needs it listed. NaN is stored as null.
 """
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,9 +18,11 @@ import csbp
 from csbp import geometry
 from csbp.geometry.listing import TooManySolutions, listed
 from csbp.geometry.transport import MAX_POINTS
+from csbp.harness.seeds import short_hash
 from csbp.harness.table import Row
 from csbp.model.control import Control
 from csbp.model.instance import Instance
+from csbp.model.plain import plain
 
 ALGORITHMS: dict[str, geometry.Algorithm | None] = {
     "exact": geometry.ExactSampler(),
@@ -47,7 +48,7 @@ def instance_of(key: Row) -> Instance:
 
 def digest(key: Row) -> str:
     """Shows whether a seed still means the same instance."""
-    return "h" + instance_of(key).digest()[:16]  # the letter keeps it from passing for a number
+    return short_hash(instance_of(key).digest())
 
 
 def measure(algorithms: Mapping[str, geometry.Algorithm | None], key: Row) -> Row:
@@ -58,7 +59,7 @@ def measure(algorithms: Mapping[str, geometry.Algorithm | None], key: Row) -> Ro
         count, result = _algorithm(key, instance, algorithms[key["algorithm"]])
     else:
         count, result = _MEASUREMENTS[key["quantity"]](key, instance)
-    return {"m": instance.m, "count": count, "result": _plain(result), "digest": digest(key)}
+    return {"m": instance.m, "count": count, "result": plain(result), "digest": digest(key)}
 
 
 def _ensemble(key: Row) -> dict[str, Any]:
@@ -151,12 +152,3 @@ _MEASUREMENTS: dict[str, Callable[[Row, Instance], tuple[int | None, Row | None]
     "planted": _planted,
     "circuit": _circuit,
 }
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON has no NaN."""
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | np.ndarray):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and math.isnan(value) else value

@@ -8,11 +8,11 @@ import numpy as np
 from csbp import theory
 from csbp.harness import chaos_summary as summary
 from csbp.harness.chaos_algorithm_report import add_algorithms, add_circuit
-from csbp.harness.chaos_drawing import DISORDER_NAMES, brief, noise_axis, plot_column
+from csbp.harness.chaos_drawing import DISORDER_NAMES, brief, noise_axis
 from csbp.harness.chaos_experiment import LAYOUT
 from csbp.harness.layout import Source
 from csbp.harness.page import Page
-from csbp.harness.style import THEORY, series
+from csbp.harness.style import THEORY, plot_column, series
 from csbp.harness.table import Table
 
 if TYPE_CHECKING:

@@ -20,8 +20,7 @@ _STATUSES = ("too large", "estimate", "exact", "empty")  # from the least inform
 
 
 def _points(rows: Table, *more: str) -> Iterator[tuple[Row, Table]]:
-    for values, group in rows.groups(*POINT, *more).items():
-        yield dict(zip((*POINT, *more), values, strict=True)), group
+    return rows.named_groups(*POINT, *more)
 
 
 def _once_each(rows: Iterable[Row], *columns: str) -> Table:

@@ -19,6 +19,7 @@ from csbp.harness.provenance import command_line, versions
 from csbp.harness.reporting import report
 from csbp.harness.results import ResultsFile
 from csbp.harness.runner import run_missing
+from csbp.harness.seeds import short_hash
 from csbp.harness.sweep_experiment import check_solver
 from csbp.harness.table import Row, Table
 from csbp.model.control import Progress
@@ -139,7 +140,7 @@ def _loaded(files: Any, kappa: Any, model: str, reading: Mapping[str, Any]) -> d
 
 def _identity(instance: Instance) -> Row:
     """With the hash in the key, a file that has changed is a new instance."""
-    return {"n": instance.n, "m": instance.m, "instance_hash": "h" + instance.digest()[:16]}
+    return {"n": instance.n, "m": instance.m, "instance_hash": short_hash(instance.digest())}
 
 
 def _instance(given: Mapping[str, Instance], row: Row) -> Instance:

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from csbp.harness.table import Table
+
 Z_95 = 1.959964
 
 
@@ -22,9 +24,18 @@ class Estimate(NamedTuple):
     def standard_error(self) -> float:
         return (self.high - self.low) / (2 * Z_95)
 
+    def within(self, least: float, most: float = math.inf) -> Self:
+        """The interval without the values that the quantity cannot take."""
+        return self._replace(low=max(self.low, least), high=min(self.high, most))
+
     def cells(self, name: str) -> dict[str, float]:
         """Three columns of a table."""
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def estimates_in(rows: Table, name: str) -> list[Estimate]:
+    """Reads back the columns that `Estimate.cells` made."""
+    return [Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]) for row in rows]
 
 
 def mean(values: ArrayLike) -> Estimate:

@@ -16,16 +16,18 @@ from typing import Any
 import numpy as np
 
 from csbp import spherical
+from csbp.harness.grid_values import listed_reals, listed_sizes
 from csbp.harness.layout import Layout
 from csbp.harness.outputs import Destination, Outputs
 from csbp.harness.provenance import command_line
 from csbp.harness.reporting import report
-from csbp.harness.results import ResultsFile, instance_seed
+from csbp.harness.results import ResultsFile
 from csbp.harness.runner import run_missing
+from csbp.harness.seeds import check_seeds, instance_seed
 from csbp.harness.table import Row, Table
 from csbp.model.control import Control, Progress
 from csbp.model.instance import digest_of
-from csbp.model.numbers import real_number, whole_number
+from csbp.model.numbers import whole_number
 from csbp.spherical.measuring import patterns_to_draw, random_prefix
 from csbp.spherical.patterns import disorder_for
 from csbp.spherical.theory import checked_bias
@@ -80,10 +82,9 @@ def gardner(
     By default, points that are quicker to measure get more instances. A rerun with the same `out`
     does only the rows that it lacks.
     """
-    sizes = sorted({whole_number(size, "n", 1) for size in _listed(n, "n")})
-    given = _listed(KAPPAS if kappa is None else kappa, "kappa")
-    kappas = sorted({real_number(value, "kappa") + 0.0 for value in given})
-    biases = sorted({checked_bias(value) + 0.0 for value in _listed(bias, "bias")})
+    sizes = sorted(listed_sizes(n))
+    kappas = sorted(listed_reals(KAPPAS if kappa is None else kappa, "kappa"))
+    biases = sorted(map(checked_bias, listed_reals(bias, "bias")))
     if instances is not None:
         instances = whole_number(instances, "instances", 1)
     seed, outputs = whole_number(seed, "seed"), Outputs.of(out)
@@ -105,18 +106,11 @@ def gardner(
         seed=seed,
     )
     with ResultsFile(outputs.results, LAYOUT) as results:
-        _check_seeds(results)
+        check_seeds(results, _digest, "patterns")
         table = run_missing(results, measure, keys, command, executor, threads, progress)
     if outputs.page:
         report(table, out=outputs.page)
     return table
-
-
-def _listed(values: Any, name: str) -> list[Any]:
-    listed: list[Any] = np.ravel(np.array(values, dtype=object)).tolist()
-    if not listed:
-        raise ValueError(f"{name} needs at least one value")
-    return listed
 
 
 def _default_instances(n: int, kappa: float) -> int:
@@ -167,15 +161,6 @@ def _patterns(key: Row, m: int) -> tuple[Any, Any]:
 def _digest(key: Row) -> str:
     """Names the first patterns, which shows whether a seed still means the same ones."""
     return digest_of(*_patterns(key, 8))[:16]
-
-
-def _check_seeds(results: ResultsFile) -> None:
-    for row in {row["disorder"]: row for row in results.rows.values()}.values():
-        if _digest(row) != row["digest"]:
-            raise ValueError(
-                f"the seeds in {results.path} give other patterns here than under "
-                f"{row['versions']}: use a new file"
-            )
 
 
 def measure(key: Row) -> Row:

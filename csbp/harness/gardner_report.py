@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from csbp.harness.error_bars import Estimate
 from csbp.harness.gardner_experiment import LAYOUT
 from csbp.harness.layout import Source
 from csbp.harness.page import Page
-from csbp.harness.style import THEORY, THRESHOLD, plot_estimates, series
+from csbp.harness.style import THEORY, THRESHOLD, plot_column, plot_estimates, series
 from csbp.harness.table import Table
 
 if TYPE_CHECKING:
@@ -46,16 +46,11 @@ def build(source: Source) -> Page:
     return page
 
 
-def _plot(axes: "Axes", table: Table, x: str, y: str, index: int, **options: Any) -> None:
-    estimates = [Estimate(row[y], row[f"{y}_low"], row[f"{y}_high"]) for row in table]
-    plot_estimates(axes, table[x], estimates, index, **options)
-
-
 def _plot_capacities(axes: "Axes", rows: Table, index: int, label: str) -> None:
     """Lower bounds are hollow."""
     for (kind,), part in rows.groups("alpha_is").items():
         look = {"label": label} if kind == "measured" else {"markerfacecolor": "white"}
-        _plot(axes, part, "kappa", "alpha", index, **look)
+        plot_column(axes, part, part["kappa"], "alpha", index, **look)
 
 
 def _at_largest_n(table: Table) -> Table:
@@ -139,7 +134,7 @@ def _papers_figures(page: Page, capacities: Table, adjusted: Table) -> None:
             axes.plot([], [], color=series(index)["color"], label=label)
             axes.plot(critical, 0, "|", color=series(index)["color"], markersize=14)
             if rows := measured.where(bias=bias, disorder=disorder):
-                _plot(axes, rows, "kappa", "kappa_adj", index)
+                plot_column(axes, rows, rows["kappa"], "kappa_adj", index)
         axes.set(xlabel=KAPPA, ylabel=r"$\kappa_{\rm adj}$")
 
 
@@ -187,7 +182,9 @@ def _transition(page: Page, shares: Table) -> None:
             for index, ((n,), line) in enumerate(rows.where(kappa=kappa).groups("n").items()):
                 covered = line[0]["cover"] is not None
                 dashes = "none" if covered else ":"
-                _plot(axes, line, "alpha", "share", index, label=f"$n$ = {n}", linestyle=dashes)
+                plot_column(
+                    axes, line, line["alpha"], "share", index, label=f"$n$ = {n}", linestyle=dashes
+                )
                 if covered:
                     ms = np.arange(int(rows.where(kappa=0)["alpha"].max() * n) + 1)[n // 2 :]
                     cover = [spherical.cover_probability(n, m) for m in ms]
@@ -232,7 +229,7 @@ def _violations(page: Page, violations: Table) -> None:
     with page.figure("xi", caption) as (axes,):
         for index, ((bias, _, kappa), rows) in enumerate(lines.items()):
             label = rf"$\kappa$ = {kappa:g}" + (f", bias {bias:g}" if bias else "")
-            _plot(axes, rows, "alpha", "xi", index, label=label)
+            plot_column(axes, rows, rows["alpha"], "xi", index, label=label)
             alphas = np.linspace(0, 1.05 * rows["alpha"].max(), 200)
             limit = [spherical.predicted_xi(alpha, kappa, bias) for alpha in alphas]
             dashes = "-" if spherical.capacity_is_exact(kappa, bias) else "--"
@@ -251,6 +248,14 @@ def _recall(page: Page, recalls: Table) -> None:
         caption += f" {left_out} sets of patterns could not be stored, and are left out."
     with page.figure("recall", caption) as (axes,):
         for index, ((n, m), rows) in enumerate(recalls.groups("n", "m").items()):
-            _plot(axes, rows, "noise", "rate", index, label=f"$m$ = {m}, $n$ = {n}", linestyle=":")
+            plot_column(
+                axes,
+                rows,
+                rows["noise"],
+                "rate",
+                index,
+                label=f"$m$ = {m}, $n$ = {n}",
+                linestyle=":",
+            )
         axes.set(xlabel="share of signs flipped", ylabel="share recalled")
     page.files["recall.csv"] = recalls.csv_bytes()

@@ -37,8 +37,7 @@ def formulas(kappas: Iterable[float], biases: Iterable[float]) -> Table:
 
 
 def _points(results: Table, quantity: str, *columns: str) -> Iterator[tuple[Row, Table]]:
-    for values, rows in results.where(quantity=quantity).groups(*columns).items():
-        yield dict(zip(columns, values, strict=True)), rows
+    return results.where(quantity=quantity).named_groups(*columns)
 
 
 def _capacity_points(results: Table) -> Iterator[tuple[Row, Table]]:
@@ -114,8 +113,7 @@ def recalls(results: Table) -> Table:
     for point, rows in _points(results, "recall", "n", "m"):
         rates = [row["recall"] for row in rows if row["recall"]]
         for noise in rates[0] if rates else ():
-            rate = mean([each[noise] for each in rates])
-            rate = rate._replace(low=max(rate.low, 0.0), high=min(rate.high, 1.0))
+            rate = mean([each[noise] for each in rates]).within(0.0, 1.0)
             counts = {"memories": len(rates), "not_storable": len(rows) - len(rates)}
             summary.append({**point, **counts, "noise": float(noise), **rate.cells("rate")})
     return Table(summary)

@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from csbp.harness.results import instance_seed
+from csbp.harness.grid_values import listed, listed_reals, listed_sizes
+from csbp.harness.seeds import instance_seed
 from csbp.harness.table import Row
 from csbp.model.ensembles import DISORDERS, MODELS, one_of, random_instance, row_count
 from csbp.model.instance import Instance
-from csbp.model.numbers import real_number, to_15_digits, whole_number
+from csbp.model.numbers import whole_number
 from csbp.theory import finite_threshold
 
 MOST_TASKS = 2_000_000  # their rows are held in memory, at about 3 kB each
@@ -53,22 +53,22 @@ class Grid(NamedTuple):
             raise ValueError("a sweep of margins finds kappa, so it takes none")
         if measured != "margin" and kappa is None:
             kappa = 1
-        sizes = [whole_number(size, "n", 1) for size in _listed(n, "n")]
-        alphas = [_rounded(value, "alpha", 0) for value in _listed(alpha, "alpha")]
-        kappas = [_rounded(value, "kappa", least_kappa) for value in _listed(kappa, "kappa")]
-        kinds = [one_of(kind, "disorder", DISORDERS) for kind in _listed(disorder, "disorder")]
+        sizes = listed_sizes(n)
+        alphas = None if alpha is None else listed_reals(alpha, "alpha", 0)
+        kappas = None if kappa is None else listed_reals(kappa, "kappa", least_kappa)
+        kinds = [one_of(kind, "disorder", DISORDERS) for kind in listed(disorder, "disorder")]
         points = []
         for kind, margin, size, density, rows in itertools.product(
-            kinds, kappas, sizes, alphas, _listed(m, "m")
+            kinds, kappas or [None], sizes, alphas or [None], listed(m, "m")
         ):
             if measured == "capacity" and margin is not None:
                 rows = _rows_past_capacity(size, margin, kind, model)
             points.append(Point(size, row_count(size, density, rows), margin, kind, model))
         options = {
             "n": sizes,
-            "alpha": None if alpha is None else alphas,
+            "alpha": alphas,
             "m": m,
-            "kappa": None if kappa is None else kappas,
+            "kappa": kappas,
             "disorder": None if kinds == ["gaussian"] else kinds,
             "model": None if model == "symmetric" else model,
             "instances": instances,
@@ -96,18 +96,6 @@ def instance_of(row: Mapping[str, Any]) -> Instance:
         model=row["model"],
         seed=int(row["seed"]),
     )
-
-
-def _listed(values: ArrayLike | None, name: str) -> list[Any]:
-    listed: list[Any] = np.array(values, dtype=object).ravel().tolist()
-    if not listed:
-        raise ValueError(f"{name} has no values")
-    return listed
-
-
-def _rounded(value: Any, name: str, least: float) -> float | None:
-    """To 15 digits, so that numpy.arange's 0.30000000000000004 resumes a run made with 0.3."""
-    return None if value is None else to_15_digits(real_number(value, name, least)) + 0.0
 
 
 def _rows_past_capacity(n: int, kappa: float, disorder: str, model: str) -> int:

@@ -1,7 +1,6 @@
 """A results file open for one run: locked, read back, and appended to."""
 
 import fcntl
-import hashlib
 import io
 import os
 import time
@@ -98,12 +97,3 @@ def _close_inherited_files() -> None:
 
 
 os.register_at_fork(after_in_child=_close_inherited_files)
-
-
-def instance_seed(seed: int, index: int, *point: object) -> int:
-    """The seed of the index-th instance at a point of a grid, unrelated to any other's.
-
-    It has at most 15 digits, which spreadsheets keep. Resuming relies on this recipe.
-    """
-    name = " ".join(map(str, (seed, index, *point)))
-    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) % 10**15

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from csbp.harness.error_bars import Estimate
+from csbp.harness.error_bars import Estimate, estimates_in
+from csbp.harness.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +54,13 @@ def plot_estimates(
     value, low, high = np.array(list(estimates), dtype=np.float64).reshape(-1, 3).T
     look = {**series(index), "linestyle": "none", "elinewidth": 0.9, **options}
     axes.errorbar(x, value, np.maximum([value - low, high - value], 0), **look)
+
+
+def plot_column(
+    axes: "Axes", rows: Table, x: ArrayLike, column: str, index: int = 0, **options: Any
+) -> None:
+    """The same, from the columns NAME, NAME_low and NAME_high of a table."""
+    plot_estimates(axes, x, estimates_in(rows, column), index, **options)
 
 
 def literal(text: str) -> str:

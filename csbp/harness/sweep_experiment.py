@@ -18,6 +18,7 @@ from csbp.harness.provenance import command_line
 from csbp.harness.reporting import report
 from csbp.harness.results import ResultsFile
 from csbp.harness.runner import run_missing
+from csbp.harness.seeds import short_hash
 from csbp.harness.table import Row, Table
 from csbp.model.control import Control, Incomplete, Progress
 from csbp.model.ensembles import one_of
@@ -171,7 +172,7 @@ def described(instance: Instance, seconds: float) -> Row:
 
 
 def _hash(instance: Instance) -> str:
-    return "h" + digest_of(instance.matrix)[:16]  # the letter keeps it from passing for a number
+    return short_hash(digest_of(instance.matrix))
 
 
 def reproduce(row: Mapping[str, Any]) -> Row:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from csbp import theory
-from csbp.harness.error_bars import proportion
+from csbp.harness.error_bars import estimates_in, proportion
 from csbp.harness.mean_check import limit_law_at, ratios
 from csbp.harness.page import Page
-from csbp.harness.style import THEORY, THRESHOLD, plot_estimates, series
-from csbp.harness.sweep_summary import estimates_in, extrapolations, predicted_capacity
+from csbp.harness.style import THEORY, THRESHOLD, plot_column, plot_estimates, series
+from csbp.harness.sweep_summary import extrapolations, predicted_capacity
 from csbp.harness.table import Table
 
 if TYPE_CHECKING:
@@ -68,9 +68,7 @@ def _draw_entropy(axes: "Axes", points: Table, along: str) -> None:
     x = _span(points.floats(along), 0 if along == "alpha" or model == "symmetric" else -math.inf)
     one_line = disorder == "gaussian" and (along == "alpha" or len(points.unique("alpha")) == 1)
     for index, ((n,), curve) in enumerate(points.groups("n").items()):
-        plot_estimates(
-            axes, curve[along], estimates_in(curve, "entropy"), index, label=f"$n = {n}$"
-        )
+        plot_column(axes, curve, curve[along], "entropy", index, label=f"$n = {n}$")
         if index == 0 or not one_line:
             at = {**curve[0], along: x}
             with np.errstate(invalid="ignore"):
@@ -86,8 +84,7 @@ def _draw_entropy(axes: "Axes", points: Table, along: str) -> None:
 def _draw_chance(axes: "Axes", points: Table, along: str, column: str, label: str) -> None:
     model, disorder, kappa = (points[0][name] for name in ("model", "disorder", "kappa"))
     for index, ((n,), curve) in enumerate(points.groups("n").items()):
-        shares = estimates_in(curve, column)
-        plot_estimates(axes, curve[along], shares, index, label=f"$n = {n}$", linestyle="-")
+        plot_column(axes, curve, curve[along], column, index, label=f"$n = {n}$", linestyle="-")
         if along == "alpha" and (disorder, model) == ("rademacher", "symmetric"):
             finite = theory.finite_threshold(n, kappa, disorder)
             look = {**THRESHOLD, "color": series(index)["color"], "linestyle": ":"}
@@ -156,7 +153,7 @@ def capacities(page: Page, points: Table, name: str) -> None:
     with page.figure(name, caption, len(groups)) as panels:
         for axes, ((kappa,), curve) in zip(panels, groups.items(), strict=True):
             x = 1 / curve.floats("n")
-            plot_estimates(axes, x, estimates_in(curve, "capacity"), label="measured")
+            plot_column(axes, curve, x, "capacity", label="measured")
             if fit := extrapolations(curve):
                 (limit,), ends = estimates_in(fit, "limit"), np.array([0, 1.05 * x.max()])
                 axes.plot(ends, limit.value + fit[0]["slope"] * ends, **THEORY)
@@ -174,8 +171,7 @@ def margins(page: Page, points: Table, name: str) -> None:
     caption = f"The mean of the {best} \u03ba that has a solution, and its predicted limit."
     with page.figure(name, caption) as (axes,):
         for index, ((n,), curve) in enumerate(points.groups("n").items()):
-            means = estimates_in(curve, "margin")
-            plot_estimates(axes, curve["alpha"], means, index, label=f"$n = {n}$")
+            plot_column(axes, curve, curve["alpha"], "margin", index, label=f"$n = {n}$")
         x = _span(points.floats("alpha"), 0.01)[::8]
         axes.plot(x, [_predicted_margin(alpha, model) for alpha in x], label="limit", **THEORY)
         axes.set(xlabel=_AXIS_LABELS["alpha"], ylabel=rf"{best} $\kappa$")

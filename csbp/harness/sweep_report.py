@@ -49,7 +49,7 @@ def build(source: Source, level: float = LEVEL) -> Page:
                 sweep_figures.ratio_laws(page, finished, f"law-{disorder}")
             if measure == "capacity" and (limits := extrapolations(part)):
                 page.table(f"limits-{model}-{disorder}", limits, "The lines' values at 1/n = 0.")
-            own = part.select(*(name for name in part.columns if name not in ("model", "disorder")))
+            own = part.without("model", "disorder")
             page.table(f"{measure}-{model}-{disorder}", own, "Each point of the grid.")
         if checks:
             _add_moments(page, checks, level)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from csbp import theory
-from csbp.harness.error_bars import Estimate, fit_line, mean, proportion
+from csbp.harness.error_bars import estimates_in, fit_line, mean, proportion
 from csbp.harness.mean_check import ratios
 from csbp.harness.measures import MEASURES
 from csbp.harness.table import Row, Table
@@ -18,8 +18,7 @@ def summary(rows: Table) -> Table:
     method = () if MEASURES[measure].exact else ("solver", "time_limit")
     names = ("model", "disorder", *method, "kappa", "n", "m")
     summaries = []
-    for values, group in distinct(rows).groups(*names).items():
-        point = dict(zip(names, values, strict=True))
+    for point, group in distinct(rows).named_groups(*names):
         finished = Table((row for row in group if row["status"] != "timeout"), group.columns)
         if measure == "capacity":
             del point["m"]
@@ -27,9 +26,8 @@ def summary(rows: Table) -> Table:
             point["alpha"] = point["m"] / point["n"]
         sizes = {"instances": len(group), "timeouts": len(group) - len(finished)}
         summaries.append(point | sizes | _CELLS[measure](point, finished))
-    table = Table(summaries)
-    unused = {"margin": "kappa", "solve": "timeouts"}.get(measure)
-    return table.select(*(name for name in table.columns if name != unused))
+    unused = {"margin": ["kappa"], "solve": ["timeouts"]}.get(measure, [])
+    return Table(summaries).without(*unused)
 
 
 def distinct(rows: Table) -> Table:
@@ -99,10 +97,6 @@ _CELLS: dict[str, Callable[[Row, Table], Row]] = {
     "estimate": _estimates,
     "solve": _searches,
 }
-
-
-def estimates_in(points: Table, name: str) -> list[Estimate]:
-    return [Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]) for row in points]
 
 
 def predicted_capacity(kappa: float, model: str) -> float | None:

@@ -89,6 +89,15 @@ class Table:
         order = sorted(found, key=lambda values: [(value is None, value) for value in values])
         return {values: Table(found[values], self.columns) for values in order}
 
+    def named_groups(self, *columns: str) -> Iterator[tuple[Row, "Table"]]:
+        """The same groups, each with its values as a row."""
+        for values, group in self.groups(*columns).items():
+            yield dict(zip(columns, values, strict=True)), group
+
+    def without(self, *columns: str) -> "Table":
+        """Every column but these."""
+        return self.select(*(name for name in self.columns if name not in columns))
+
     def folded(self) -> "Table":
         """For reading: the columns NAME, NAME_low and NAME_high as one of text.
 
