@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # silences the last flush
         return BROKEN_PIPE
     except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
-        return _fail(str(error) or type(error).__name__, BAD_INPUT)
+        return _fail(_described(error), BAD_INPUT)
 
 
 def _run(argv: Sequence[str]) -> int:
@@ -62,8 +62,10 @@ def _run(argv: Sequence[str]) -> int:
             command = import_module(f"csbp.cli.{name}")
             command.add_arguments(subparser)
             subparser.add_argument("--json", action="store_true", help="print one JSON object")
-            subparser.set_defaults(run=command.run)
-    args = parser.parse_args(argv)
+            subparser.set_defaults(run=command.run, parser=subparser)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would point to the help of csbp, not to that of the command
+        getattr(args, "parser", parser).error(f"unrecognized arguments: {' '.join(unknown)}")
     sys.set_int_max_str_digits(0)  # counts can have any number of digits
     try:
         return int(args.run(args) or 0)
@@ -72,6 +74,12 @@ def _run(argv: Sequence[str]) -> int:
             print_json({"status": "incomplete", "lower_bound": error.lower_bound})
         found = f"; at least {error.lower_bound} solutions exist" if error.lower_bound else ""
         return _fail(f"{error}{found}", INCOMPLETE)
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
 
 
 def _fail(message: str, status: int) -> int:

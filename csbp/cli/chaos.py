@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from csbp.cli.experiment_options import add_experiment_options, experiment_options, show_summary
+from csbp.cli.given import given
 from csbp.harness import chaos_summary
 from csbp.harness.chaos_drawing import brief
 from csbp.harness.chaos_experiment import DRAWS, MAX_POINTS, PARTS, STABILITY_TIMES, TIMES, chaos
@@ -59,9 +60,10 @@ def _words(values: Iterable[object]) -> str:
 def run(args: argparse.Namespace) -> None:
     if any(":" in name for name in args.algorithms or ()):
         sys.path.append("")  # the user's module may lie in the current folder
-    given = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     with experiment_options(args) as options:
-        results = chaos(n=args.n if len(args.n) > 1 else args.n[0], **given, **options)
+        results = chaos(
+            n=args.n if len(args.n) > 1 else args.n[0], **given(args, *_OPTIONS), **options
+        )
     tables = chaos_summary.every_table(results)
     first = next(iter(tables.values()), Table())
     if args.json:

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from typing import Any
 
 from csbp.cli.experiment_options import (
     DISAGREEMENT,
@@ -10,7 +9,8 @@ from csbp.cli.experiment_options import (
     experiment_options,
     show_summary,
 )
-from csbp.cli.file_options import add_file_options
+from csbp.cli.file_options import add_file_options, file_options
+from csbp.cli.given import given
 from csbp.cli.grid_options import add_grid, grid_options
 from csbp.harness.compare_experiment import SOLVERS, TASKS, Disagreement, compare
 from csbp.harness.compare_summary import standings
@@ -36,26 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    names = ("files", "task", "time_limit", "memory_gb", "jobs")
-    given = {name: getattr(args, name) for name in names} | grid_options(args)
+    chosen = given(args, "files", "task", "time_limit", "memory_gb", "jobs") | grid_options(args)
     if args.files and args.kappa:
         if len(args.kappa) > 1:
             raise ValueError("files take one --kappa")
-        given["kappa"] = args.kappa[0]
+        chosen["kappa"] = args.kappa[0]
     try:
         with experiment_options(args) as options:
-            rows = compare(args.solvers, reading=_reading(args), **given, **options)
+            rows = compare(args.solvers, reading=file_options(args), **chosen, **options)
     except Disagreement as error:
         show_summary(args, standings(error.table), disagreements=len(error.saved))
         print("csbp:", error, file=sys.stderr)
         return DISAGREEMENT
     show_summary(args, standings(rows), disagreements=0)
     return 0
-
-
-def _reading(args: argparse.Namespace) -> dict[str, Any]:
-    """Whichever of the options for reading a file were given."""
-    only_those = argparse.ArgumentParser()
-    add_file_options(only_those)
-    names = vars(only_those.parse_args([]))
-    return {name: value for name in names if (value := getattr(args, name)) is not None}

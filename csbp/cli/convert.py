@@ -2,13 +2,10 @@
 
 import argparse
 import os
-from typing import Any
 
-from csbp.cli.arguments import add_instance, read_instance
-from csbp.cli.file_options import load_matrix_file
+from csbp.cli.arguments import add_instance, read_instance, read_matrix
 from csbp.cli.output import show
 from csbp.formats import save, save_matrix
-from csbp.model.numbers import Numbers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,13 +35,6 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--matrix-only takes no --kappa, --model or --cnf-encoding")
     else:
         matrix, fields = read_matrix(args)
+        fields.pop("model", None)
         save_matrix(matrix, args.output)
     show(args, {**fields, "output": args.output})
-
-
-def read_matrix(args: argparse.Namespace) -> tuple[Numbers, dict[str, Any]]:
-    if args.file is not None and args.n is args.m is args.alpha is args.disorder is None:
-        matrix = load_matrix_file(args)
-        return matrix, {"file": args.file, "n": matrix.shape[1], "m": len(matrix)}
-    instance, fields = read_instance(args)
-    return instance.matrix, {**fields, "kappa": None, "model": None}

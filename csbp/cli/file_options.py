@@ -5,6 +5,7 @@ import sys
 import warnings
 from typing import Any
 
+from csbp.cli.given import flag, given, refuse
 from csbp.model.instance import Instance
 from csbp.model.numbers import Number, Numbers
 
@@ -29,7 +30,7 @@ def add_file_options(parser: argparse.ArgumentParser, *, bounds: bool = True) ->
     for side in _BOUNDS if bounds else ():
         group.add_argument(f"--{side}", type=number, help=f"the {side} bound on every row's sum")
     for name, settings in _READING.items():
-        group.add_argument(_flag(name), **settings)
+        group.add_argument(flag(name), **settings)
 
 
 def number(text: str) -> Number:
@@ -38,12 +39,16 @@ def number(text: str) -> Number:
     return parse_number(text)
 
 
+def file_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those that were given, as keywords of `csbp.load`."""
+    return given(args, *_BOUNDS, *_READING)
+
+
 def load_file(args: argparse.Namespace) -> Instance:
     from csbp.formats import load
 
     with warnings.catch_warnings(record=True, action="always") as notes:
-        options = _given(args, *_BOUNDS, *_READING)
-        instance = load(args.file, kappa=args.kappa, model=args.model, **options)
+        instance = load(args.file, kappa=args.kappa, model=args.model, **file_options(args))
     for note in notes:
         print("csbp:", note.message, file=sys.stderr)
     return instance
@@ -52,20 +57,10 @@ def load_file(args: argparse.Namespace) -> Instance:
 def load_matrix_file(args: argparse.Namespace) -> Numbers:
     from csbp.formats import load_matrix
 
-    for name in _given(args, *_BOUNDS):
-        raise ValueError(f"{_flag(name)} does not apply: only the matrix is read")
-    return load_matrix(args.file, **_given(args, *_READING))
+    refuse(args, "does not apply: only the matrix is read", *_BOUNDS)
+    return load_matrix(args.file, **given(args, *_READING))
 
 
 def refuse_file_options(args: argparse.Namespace) -> None:
     """For a command that was given no file."""
-    for name in _given(args, *_BOUNDS, *_READING):
-        raise ValueError(f"{_flag(name)} applies to a file, but none was given")
-
-
-def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    refuse(args, "applies to a file, but none was given", *_BOUNDS, *_READING)

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from csbp.cli.given import given
 from csbp.model.ensembles import DISORDERS, MODELS
 
 
@@ -24,5 +25,4 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 def grid_options(args: argparse.Namespace) -> dict[str, Any]:
     """Those that were given."""
-    names = ("n", "alpha", "m", "kappa", "disorder", "model", "instances")
-    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+    return given(args, "n", "alpha", "m", "kappa", "disorder", "model", "instances")

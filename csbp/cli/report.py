@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from csbp.cli.output import show
+from csbp.harness.outputs import files_folder
 from csbp.harness.reporting import report
 
 
@@ -15,4 +16,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     out = args.out or Path(args.results).with_suffix(".html")
     page = report(args.results, out=out)
-    show(args, {"page": str(out), "rows": len(page.results), "files": list(page.files)})
+    fields = {"page": str(out), "rows": len(page.results), "folder": str(files_folder(Path(out)))}
+    show(args, {**fields, "files": list(page.files) if args.json else len(page.files)})

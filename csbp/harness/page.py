@@ -20,7 +20,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from csbp.harness.outputs import page_path
+from csbp.harness.outputs import files_folder, page_path
 from csbp.harness.style import PANEL_INCHES, RC
 from csbp.harness.table import Table
 from csbp.model.atomic import replacing
@@ -135,7 +135,7 @@ class Page:
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the page, and its figures and tables into NAME_files beside it."""
         page = page_path(path)
-        folder = page.with_name(f"{page.stem}_files")
+        folder = files_folder(page)
         folder.mkdir(exist_ok=True)
         contents = {folder / name: data for name, data in self.files.items()}
         contents[page] = self.html().encode(errors="backslashreplace")
