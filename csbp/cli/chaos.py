@@ -23,8 +23,8 @@ _OPTIONS = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("instances").add_argument
     add("--n", type=int, nargs="+", required=True, help="sizes; one alone brings 0.6 n and 0.8 n")
-    add("--alpha", type=float, required=True, help="rows per sign")
-    add("--kappa", type=float, help="the margin (default 1)")
+    add("--alpha", type=float, nargs="+", required=True, help="rows per sign")
+    add("--kappa", type=float, nargs="+", help="the margin (default 1)")
     add("--disorder", nargs="+", choices=DISORDERS, help="default: both")
     add("--instances", type=int, help="at each size and disorder (default 20)")
     add("--parts", nargs="+", choices=PARTS, help="what to measure (default: all)")

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from csbp import geometry, theory
+from csbp.exact.planner import LONGEST_JOB, estimated_seconds
 from csbp.geometry.assessment import checked_draws
 from csbp.geometry.sensitivity import correlation
 from csbp.harness.chaos_measurements import ALGORITHMS, digest, instance_of, measure
@@ -24,10 +25,10 @@ from csbp.harness.results import ResultsFile
 from csbp.harness.runner import run_missing
 from csbp.harness.seeds import check_seeds, instance_seed, short_hash
 from csbp.harness.table import Row, Table
-from csbp.model.control import Progress
+from csbp.model.control import BeyondReach, Control, Progress, duration
 from csbp.model.ensembles import DISORDERS, one_of, row_count
 from csbp.model.instance import digest_of
-from csbp.model.numbers import real_number, to_15_digits, whole_number
+from csbp.model.numbers import real_number, whole_number
 
 LAYOUT = Layout(
     "chaos",
@@ -60,8 +61,8 @@ _PLANTED_REPEATS = 10  # at the smallest n, where counts are cheap enough to tra
 def chaos(
     *,
     n: int | Sequence[int],
-    alpha: float,
-    kappa: float = 1.0,
+    alpha: float | Sequence[float],
+    kappa: float | Sequence[float] = 1.0,
     disorder: str | Sequence[str] = DISORDERS,
     t: float | Sequence[float] = TIMES,
     instances: int = 20,
@@ -80,20 +81,21 @@ def chaos(
 ) -> Table:
     """One row for each measurement; `chaos_summary` turns them into tables of estimates.
 
-    A single n brings 0.6 n and 0.8 n with it, and a list is taken as it is. Algorithms run at the
-    smallest n and the first disorder, with the exact sampler always beside them. They are names
-    from `ALGORITHMS`, "module:function" strings, or a mapping from names to callables.
+    It runs at every alpha and kappa. A single n brings 0.6 n and 0.8 n with it, and a list is taken
+    as it is. Algorithms run at the smallest n and the first disorder, with the exact sampler always
+    beside them. They are names from `ALGORITHMS`, "module:function" strings, or a mapping from
+    names to callables.
     """
     sizes = sorted(listed_sizes(n))
     ladder = np.ndim(n) == 0
     if ladder:
         sizes = sorted({*sizes, *(max(1, round(share * sizes[0])) for share in _SMALLER_SIZES)})
-    given = {"alpha": alpha, "kappa": kappa}
-    setting = {name: to_15_digits(real_number(value, name, 0)) for name, value in given.items()}
-    if not min(row_count(size, alpha) for size in sizes):
-        raise ValueError(f"alpha = {alpha} leaves no rows at n = {sizes[0]}")
-    if whole_number(instances, "instances", 1) > MOST_INSTANCES:
-        raise ValueError(f"{instances:,} instances are past the limit of {MOST_INSTANCES:,}")
+    alphas, kappas = listed_reals(alpha, "alpha", 0), listed_reals(kappa, "kappa", 0)
+    settings = [{"alpha": a, "kappa": k} for a, k in product(alphas, kappas)]
+    if not row_count(sizes[0], min(alphas)):
+        raise ValueError(f"alpha = {min(alphas)} leaves no rows at n = {sizes[0]}")
+    if (total := len(settings) * whole_number(instances, "instances", 1)) > MOST_INSTANCES:
+        raise ValueError(f"{total:,} instances are past the limit of {MOST_INSTANCES:,}")
     if not real_number(c0, "c0", 0):
         raise ValueError("c0 must be positive")
     chosen, outputs = _algorithms(algorithms), Outputs.of(out)
@@ -110,10 +112,12 @@ def chaos(
         "c0": c0,
         "seed": whole_number(seed, "seed"),
     }
-    keys = list(_keys(sizes, setting, options, chosen))
+    for setting in settings:
+        _refuse_if_endless(sizes, setting, options)
+    keys = [key for setting in settings for key in _keys(sizes, setting, options, chosen)]
     changed = {name: value for name, value in options.items() if value != _default(name)}
     shown = sizes[-1] if ladder else sizes * (2 if len(sizes) == 1 else 1)  # --n 8 8 means 8 alone
-    command = command_line("chaos", n=shown, **setting, **changed)
+    command = command_line("chaos", n=shown, alpha=alphas, kappa=kappas, **changed)
     with ResultsFile(outputs.results, LAYOUT) as results:
         check_seeds(results, digest, "instances")
         work = partial(measure, chosen)
@@ -126,6 +130,21 @@ def chaos(
 def _default(name: str) -> Any:
     default = inspect.signature(chaos).parameters[name].default
     return list(default) if isinstance(default, tuple) else default
+
+
+def _refuse_if_endless(sizes: list[int], setting: Row, options: Row) -> None:
+    """Every part but the circuit counts its instances, however many solutions they have."""
+    parts = set(options["parts"]) - {"circuit"}
+    if not parts:
+        return
+    n, control = sizes[0] if parts == {"algorithm"} else sizes[-1], Control(1, progress=False)
+    for disorder in options["disorder"]:
+        instance = instance_of({"n": n, **setting, "disorder": disorder, "seed": 0})
+        if estimated_seconds(instance, control) > LONGEST_JOB:
+            raise BeyondReach(
+                f"chaos needs exact counts, and each would take over {duration(LONGEST_JOB)} at "
+                f"n = {n} and alpha {setting['alpha']:g}: choose a smaller n"
+            )
 
 
 def _algorithms(given: Any) -> dict[str, geometry.Algorithm | None]:

@@ -18,11 +18,11 @@ import csbp
 from csbp import geometry
 from csbp.geometry.listing import TooManySolutions, listed
 from csbp.geometry.transport import MAX_POINTS
+from csbp.harness.plain import plain
 from csbp.harness.seeds import short_hash
 from csbp.harness.table import Row
 from csbp.model.control import Control
 from csbp.model.instance import Instance
-from csbp.model.plain import plain
 
 ALGORITHMS: dict[str, geometry.Algorithm | None] = {
     "exact": geometry.ExactSampler(),

@@ -1,9 +1,10 @@
 """The page for the chaos experiment. `chaos_algorithm_report` has its last two sections."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csbp import theory
 from csbp.harness import chaos_summary as summary
@@ -31,6 +32,10 @@ def build(source: Source) -> Page:
         "limits in n: these sizes illustrate them and cannot test them. Bars are 95% intervals "
         "over instances. The files full-*.csv that are saved with this page hold every number."
     )
+    for (kappa,), structures in summary.structures(results).groups("kappa").items():
+        if len(structures.unique("alpha")) > 1:
+            page.heading(f"Isolation as rows are added, at κ = {kappa:g}")
+            _isolation(page, structures)
     for (alpha, kappa), rows in results.groups("alpha", "kappa").items():
         setting = f"\N{GREEK SMALL LETTER ALPHA} = {alpha:g}, κ = {kappa:g}"
         if structures := summary.structures(rows):
@@ -74,6 +79,28 @@ def _at_largest_n(table: Table) -> list[tuple[str, Table]]:
     return [
         (f"{DISORDER_NAMES[name]}, $n$ = {rows[0]['n']}", rows) for name, rows in largest.items()
     ]
+
+
+def _isolation(page: Page, structures: Table) -> None:
+    caption = (
+        "The share of solutions with no other one flip away, over the instances that have "
+        "solutions. Hollow points omit sets that were too large to list."
+    )
+    disorders, sizes = structures.groups("disorder"), structures.unique("n")
+    with page.figure("isolation", caption, len(disorders)) as panels:
+        for axes, ((disorder,), both) in zip(panels, disorders.items(), strict=True):
+            for (n,), rows in both.groups("n").items():
+                alphas, index = rows["m"] / n, sizes.index(n)
+                plot_column(
+                    axes, rows, alphas, "isolated", index, label=f"$n$ = {n}", linestyle="-"
+                )
+                _hollow(axes, alphas, rows["isolated"], rows["too_large"] > 0, index)
+            axes.set(xlabel=r"$\alpha = m/n$", ylabel="share isolated", ylim=(-0.03, 1.03))
+            axes.set_title(DISORDER_NAMES[disorder])
+
+
+def _hollow(axes: "Axes", x: NDArray[Any], y: NDArray[Any], mask: NDArray[Any], index: int) -> None:
+    axes.plot(x[mask], y[mask], **series(index), ls="none", mfc="white", zorder=3)
 
 
 def _structure(page: Page, structures: Table, distances: Table) -> None:
@@ -139,8 +166,7 @@ def _w2_curve(axes: "Axes", rows: Table, index: int) -> None:
     noise, look = 1 - rows["t"], series(index)
     plot_column(axes, rows, noise, "w2", index, label=f"$n$ = {rows[0]['n']}", linestyle="-")
     axes.plot(noise, rows["bound"], "--", color=look["color"], linewidth=0.8)
-    inexact = rows["estimate"] + rows["too_large"] > 0
-    axes.plot(noise[inexact], rows["w2"][inexact], **look, ls="none", mfc="white", zorder=3)
+    _hollow(axes, noise, rows["w2"], rows["estimate"] + rows["too_large"] > 0, index)
 
 
 def _escapes(page: Page, escapes: Table) -> None:

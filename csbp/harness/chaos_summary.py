@@ -39,6 +39,10 @@ def _mean(values: Iterable[float | None], scale: float = 1) -> Estimate:
     return mean([value / scale for value in values if value is not None])
 
 
+def _share(values: Iterable[float | None]) -> Estimate:
+    return _mean(values).within(0.0, 1.0)
+
+
 def _weighted_mean(values: Any, weights: Any) -> Estimate:
     """The interval is that of the ratio's first-order expansion."""
     centre = np.average(values, weights=weights)
@@ -67,8 +71,8 @@ def structures(results: Table) -> Table:
                 "too_large": len(rows.where(result=None)),
                 "mean_count": mean(rows.floats("count")).value,
                 "first_moment": float(expected[0]),
-                **_mean(one["isolated"] for one in found).cells("isolated"),
-                **_mean(one["frozen"] for one in found).cells("frozen"),
+                **_share(one["isolated"] for one in found).cells("isolated"),
+                **_share(one["frozen"] for one in found).cells("frozen"),
                 "clusters": _mean(one["clusters"] for one in found).value,
                 "largest_cluster": _mean(one["largest_cluster"] for one in found).value,
                 "with_a_gap": sum(bool(geometry.overlap_gaps(one["pairs"])) for one in found)
@@ -99,7 +103,7 @@ def distances(results: Table) -> Table:
                     "distance": d,
                     **mean(pairs[:, d]).cells("pairs"),
                     "expected_pairs": expected,
-                    **_mean(shares[d] for shares in found).cells("nearest"),
+                    **_share(shares[d] for shares in found).cells("nearest"),
                     **missing.cells("no_pair"),
                 }
             )
@@ -161,8 +165,10 @@ def escapes(results: Table) -> Table:
                     "radius": radius,
                     "delta": radius / n,
                     "estimates": len(pairs.where(status="estimate")),
-                    **mean(masses[:, radius]).cells("mass"),
-                    **_weighted_mean(masses[:, radius], sizes).cells("planted_mass"),
+                    **_share(masses[:, radius]).cells("mass"),
+                    **_weighted_mean(masses[:, radius], sizes)
+                    .within(0.0, 1.0)
+                    .cells("planted_mass"),
                     "planted_mass_at_least": max(0.0, 1 - float(near[radius])),
                 }
             )
@@ -230,7 +236,7 @@ def algorithms(results: Table) -> Table:
             "instances": len(rows),
             "empty": len(rows.where(count=0)),
             "too_large": sum("to_uniform" not in (row["result"] or ()) for row in rows),
-            **_mean(one["valid"] for one in found).cells("valid"),
+            **_share(one["valid"] for one in found).cells("valid"),
             **_mean((one.get("to_uniform") for one in found), root).cells("to_uniform"),
             "rerun": _mean((one["rerun"] for one in found), root).value,
             "solved": len(solved),

@@ -59,7 +59,7 @@ class Grid(NamedTuple):
         kinds = [one_of(kind, "disorder", DISORDERS) for kind in listed(disorder, "disorder")]
         points = []
         for kind, margin, size, density, rows in itertools.product(
-            kinds, kappas or [None], sizes, alphas or [None], listed(m, "m")
+            kinds, listed(kappas, "kappa"), sizes, listed(alphas, "alpha"), listed(m, "m")
         ):
             if measured == "capacity" and margin is not None:
                 rows = _rows_past_capacity(size, margin, kind, model)

@@ -9,7 +9,7 @@ from csbp.model.numbers import real_number, to_15_digits, whole_number
 
 
 def listed(values: Any, name: str) -> list[Any]:
-    """One value or several, as a list."""
+    """One value or several, as a list. An option that was left out gives [None]."""
     found: list[Any] = np.array(values, dtype=object).ravel().tolist()
     if not found:
         raise ValueError(f"{name} needs at least one value")

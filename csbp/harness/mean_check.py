@@ -38,8 +38,7 @@ def moments_table(rows: Table, level: float = LEVEL) -> Table:
 
 def split_moments(table: Table) -> tuple[Table, Table]:
     """The columns of the test, and those that describe the law of Z / E Z."""
-    test = table.select(*(name for name in table.columns if name not in LAW_COLUMNS))
-    return test, table.select("disorder", "kappa", "n", "m", *LAW_COLUMNS)
+    return table.without(*LAW_COLUMNS), table.select("disorder", "kappa", "n", "m", *LAW_COLUMNS)
 
 
 def _point_row(point: Point, counts: Sequence[int], level: float, points: int) -> Row:

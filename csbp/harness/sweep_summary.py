@@ -62,7 +62,7 @@ def _counts(point: Row, rows: Table) -> Row:
     possible = counts and log_mean > -math.inf
     return {
         **proportion(sum(count > 0 for count in counts), len(counts)).cells("solvable"),
-        **mean(entropies).cells("entropy"),
+        **mean(entropies).within(0.0).cells("entropy"),
         "annealed_entropy": log_mean / point["n"],
         "mean_ratio": float(ratios(counts, log_mean).mean()) if possible else None,
     }

@@ -100,6 +100,21 @@ def test_the_command_loads_an_algorithm_from_the_current_folder(tmp_path, monkey
     assert status == 0 and "my_rule:ones" in out and "exact" in out
 
 
+def test_several_alphas_are_the_runs_at_each_with_a_figure_across_them(tmp_path, capsys):
+    options = ["--n", 10, 10, "--instances", 3, "--parts", "structure"]
+    status, out, _ = run(capsys, *options, "--alpha", 0.6, 1.2, "--out", tmp_path / "a.html")
+    assert status == 0 and out.split()[0] == "alpha"
+    assert (tmp_path / "a_files" / "isolation.svg").exists()
+    both = read_results(tmp_path / "a.csv")
+    alone = chaos(n=[10], alpha=1.2, instances=3, parts="structure")
+    assert len(both) == 2 * len(alone)
+    assert {row["seed"]: row["result"] for row in both.where(alpha=1.2)} == {
+        row["seed"]: row["result"] for row in alone
+    }
+    shares = chaos_summary.structures(both)
+    assert np.nanmin(shares["isolated_low"]) >= 0 and np.nanmax(shares["isolated_high"]) <= 1
+
+
 def test_a_stored_file_opens_and_resumes(tmp_path):
     copy = shutil.copy(SAMPLE, tmp_path / "runs.csv")
     table = chaos(
@@ -130,6 +145,7 @@ def test_other_instances_under_the_same_seeds_are_refused(tmp_path):
     [
         (["--t", 1.5], "t must lie in"),
         (["--alpha", 0.01], "no rows"),
+        (["--n", 100], "choose a smaller n"),
         (["--kappa", -1], "kappa must not be negative"),
         (["--instances", 0], "instances must be at least 1"),
         (["--draws", 10**6], "past the limit"),

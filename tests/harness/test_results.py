@@ -13,8 +13,9 @@ import pytest
 from csbp.harness import error_bars
 from csbp.harness.layout import Layout, kind_of
 from csbp.harness.page import Page
-from csbp.harness.results import ResultsFile, instance_seed
+from csbp.harness.results import ResultsFile
 from csbp.harness.runner import run_missing
+from csbp.harness.seeds import instance_seed
 from csbp.harness.style import literal, plot_estimates
 from csbp.harness.table import Table
 

@@ -172,3 +172,23 @@ def test_report_refuses_other_files(text, tmp_path):
     (tmp_path / "other.csv").write_text(text)
     assert main(["report", str(tmp_path / "other.csv")]) == 2
     assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("sweep --n 8 --alpha 1 --out runs.xlsx", "NAME.csv for results"),
+        ("sweep --n 8 --alpha 1 --out nowhere/runs.csv", "there is no folder nowhere"),
+        ("report nothing.csv", "csbp: nothing.csv: No such file"),
+    ],
+)
+def test_a_slip_in_a_name_is_explained(words, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(words.split()) == 2
+    assert cause in capsys.readouterr().err and not list(tmp_path.iterdir())
+
+
+def test_an_unknown_option_points_to_the_help_of_its_command(capsys):
+    with pytest.raises(SystemExit):
+        main(["sweep", "--n", "8", "--alphas", "1"])
+    assert "--alphas 1 (see csbp sweep --help)" in capsys.readouterr().err
