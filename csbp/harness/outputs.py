@@ -46,5 +46,5 @@ def _writable(path: Path) -> Path:
     if not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
     if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
+        raise ValueError(f"cannot write {path}: it is a folder, not a regular file")
     return path
