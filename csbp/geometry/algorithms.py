@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csbp.geometry.points import are_signs
 from csbp.model.control import Control, Progress
 from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
@@ -76,7 +77,7 @@ def _checked(x: ArrayLike, n: int) -> ArrayLike:
     signs = np.asarray(x)
     if signs.shape != (n,):
         raise ValueError(f"the algorithm must return {n} signs or None, not shape {signs.shape}")
-    if signs.dtype == bool or not ((signs == 1) | (signs == -1)).all():
+    if not are_signs(signs):
         raise ValueError("the algorithm must return only -1 and +1")
     return signs
 

@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from csbp.geometry.algorithms import Algorithm, answered, run_many
-from csbp.geometry.chaos import perturbations
 from csbp.geometry.listing import listed
+from csbp.geometry.noise import correlations, perturbations
 from csbp.geometry.points import as_two_sets, point_ids
 from csbp.geometry.samplers import ExactSampler
-from csbp.geometry.sensitivity import correlation
 from csbp.geometry.structure import clusters
 from csbp.geometry.transport import MAX_POINTS, wasserstein
 from csbp.model.control import BeyondReach, Control, Progress
@@ -78,7 +77,7 @@ def stability(
     progress: Progress = None,
 ) -> Stability:
     """Compare an algorithm's outputs on G and on each G_t. It lists nothing, so n may be large."""
-    times, rng = [correlation(t) for t in np.atleast_1d(ts).tolist()], generator(seed)
+    times, rng = correlations(ts), generator(seed)
     draws = checked_draws(draws)
     moved = perturbations(instance, times, rng)
     shared, fresh = rng.integers(2**63, size=2).tolist()

@@ -1,7 +1,6 @@
 """Transport disorder chaos (Theorem 2.1): how far the solutions move when G becomes G_t."""
 
 import math
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 import csbp
 from csbp.geometry.distances import nearest
 from csbp.geometry.listing import MAX_LISTED, TooManySolutions, listed
+from csbp.geometry.noise import correlations, perturbations
 from csbp.geometry.points import as_two_sets
-from csbp.geometry.sensitivity import correlation
 from csbp.geometry.transport import MAX_POINTS, optimal_transport
 from csbp.model.control import Control, Progress
-from csbp.model.ensembles import Seed, generator, perturb
+from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
 from csbp.model.numbers import real_number, to_15_digits, whole_number
 from csbp.model.signs import Signs
@@ -64,14 +63,6 @@ def w2_lower_bound(escaped: ArrayLike, delta: float | None = None) -> float:
     return 2 * math.sqrt(flips * mass[math.floor(flips)])
 
 
-def perturbations(
-    instance: Instance, ts: Iterable[float], rng: np.random.Generator
-) -> list[Instance]:
-    """G_t for each t, all from one draw of the noise, so that they lie on one path."""
-    noise = int(rng.integers(2**63))
-    return [perturb(instance, t, seed=noise) for t in ts]
-
-
 def disorder_chaos(
     instance: Instance,
     ts: ArrayLike,
@@ -86,7 +77,7 @@ def disorder_chaos(
 
     A set of over `max_points` solutions is only counted, unless `sample_size` asks for estimates.
     """
-    times, rng = [correlation(t) for t in np.atleast_1d(ts).tolist()], generator(seed)
+    times, rng = correlations(ts), generator(seed)
     limit = whole_number(max_points, "max_points", 1)
     if sample_size is not None:
         limit = max(limit, whole_number(sample_size, "sample_size", 1), MAX_LISTED)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 import csbp
 from csbp import theory
-from csbp.geometry.sensitivity import correlation
+from csbp.geometry.noise import correlation
 from csbp.model.control import Control, Progress
 from csbp.model.ensembles import Seed, generator, planted_instance, random_instance, row_count
 from csbp.model.numbers import whole_number

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,9 +24,13 @@ def as_points(data: ArrayLike, name: str = "points") -> Signs:
         raise ValueError(f"{name} must have one sign vector a row, but has shape {points.shape}")
     if not 1 <= points.shape[1] <= MAX_SIGNS:
         raise ValueError(f"{name} must have 1 to {MAX_SIGNS} signs a row, not {points.shape[1]}")
-    if points.dtype == bool or not ((points == 1) | (points == -1)).all():
+    if not are_signs(points):
         raise ValueError(f"{name} must hold only -1 and +1")
     return points.astype(np.int8, copy=False)
+
+
+def are_signs(values: NDArray[Any]) -> bool:
+    return values.dtype != bool and bool(((values == 1) | (values == -1)).all())
 
 
 def as_two_sets(A: ArrayLike, B: ArrayLike) -> tuple[Signs, Signs]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from csbp.geometry.algorithms import random_signs
 from csbp.geometry.circuits import Circuit
+from csbp.geometry.noise import correlation
 from csbp.model.control import BeyondReach, Control, Progress
 from csbp.model.ensembles import Seed, generator
 from csbp.model.numbers import real_number, whole_number
@@ -32,13 +33,6 @@ class LmnBound(NamedTuple):
     delta: float
     degree: float
     empty: bool  # whether it is no better than 2 for each output, which every function meets
-
-
-def correlation(t: float) -> float:
-    """Check an argument t."""
-    if real_number(t, "t", 0) > 1:
-        raise ValueError(f"t must lie in [0, 1], but is {t}")
-    return float(t)
 
 
 def noise_sensitivity(

@@ -14,7 +14,7 @@ import numpy as np
 from csbp import geometry, theory
 from csbp.exact.planner import LONGEST_JOB, estimated_seconds
 from csbp.geometry.assessment import checked_draws
-from csbp.geometry.sensitivity import correlation
+from csbp.geometry.noise import correlations
 from csbp.harness.chaos_measurements import ALGORITHMS, digest, instance_of, measure
 from csbp.harness.grid_values import listed, listed_reals, listed_sizes
 from csbp.harness.layout import Layout
@@ -101,11 +101,11 @@ def chaos(
     chosen, outputs = _algorithms(algorithms), Outputs.of(out)
     options: dict[str, Any] = {
         "disorder": [one_of(name, "disorder", DISORDERS) for name in listed(disorder, "disorder")],
-        "t": [correlation(value) for value in listed_reals(t, "t")],
+        "t": correlations(listed_reals(t, "t")),
         "instances": instances,
         "parts": [one_of(name, "part", PARTS) for name in listed(parts, "parts")],
         "algorithms": list(chosen),
-        "stability_t": [correlation(value) for value in listed_reals(stability_t, "stability_t")],
+        "stability_t": correlations(listed_reals(stability_t, "stability_t")),
         "draws": checked_draws(draws),
         "max_points": whole_number(max_points, "max_points", 1),
         "sample_size": None if sample_size is None else whole_number(sample_size, "sample_size", 1),
