@@ -13,7 +13,7 @@ from csbp.model.signs import Signs, pack
 from csbp.model.solver import Emit, ExactSolver, Piece
 
 from . import child
-from .rows import Row, parity_cases, rows_of_bands
+from .rows import Row, parity_cases
 from .worker import Send
 
 WIDEST = 30  # bits in a row's total weight; at 40, CP-SAT's presolve silently loses solutions
@@ -45,13 +45,12 @@ class Adapter(ExactSolver):
 
 
 def _send_candidates(send: Send, bands: Bands, enumerator: Enumerator) -> None:
-    rows, n = rows_of_bands(bands), bands.matrix.shape[1]
-    for parities, case in [] if rows is None else parity_cases(rows, n):
-        enumerator(case, n, partial(_send_if_parity, send, parities))
+    for parity, rows in parity_cases(bands):
+        enumerator(rows, bands.matrix.shape[1], partial(_send_if_parity, send, parity))
 
 
-def _send_if_parity(send: Send, parities: tuple[int, ...], line: bytes) -> None:
-    if line.count(b"1") % 2 in parities:
+def _send_if_parity(send: Send, parity: int | None, line: bytes) -> None:
+    if parity in (None, line.count(b"1") % 2):
         send(line)
 
 

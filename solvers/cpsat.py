@@ -142,14 +142,12 @@ def _send_all(parameters: str, rows: list[Row], n: int, send: Send) -> None:
 
 def _send_one(send: Send, bands: Bands, excluded: list[bytes], setting: str, limits: str) -> None:
     """Sends an x, or that there is none, or nothing if the budget ran out."""
-    rows, n = rows_of_bands(bands), bands.matrix.shape[1]
-    if rows is None:
-        cases = []
-    elif setting in ("clauses", "resolution"):
-        cases = [case for _, case in parity_cases(rows, n)]
+    n = bands.matrix.shape[1]
+    if setting in ("clauses", "resolution"):
+        cases = [case for _, case in parity_cases(bands)]
         limits += " subsolvers:'no_lp'"  # else several workers would bring the LP back
     else:
-        cases = [rows]
+        cases = [] if (rows := rows_of_bands(bands)) is None else [rows]
     proved = True
     for case in cases:
         model = _model(case, n)

@@ -7,8 +7,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from csbp.model.bands import Bands
 from csbp.model.instance import Instance
+from csbp.model.parity import both_parities, odd_rows, parity_of, tightened
 
 
 class Row(NamedTuple):
@@ -53,29 +56,20 @@ def exact_rows(instance: Instance, signs: Sequence[int]) -> list[Row] | None:
     return _rows(map(restricted, range(instance.m)))
 
 
-def parity_cases(rows: list[Row], n: int) -> list[tuple[tuple[int, ...], list[Row]]]:
-    """Tighter rows for the x with an even number of +1, and for those with an odd number.
+def parity_cases(bands: Bands) -> list[tuple[int | None, list[Row]]]:
+    """Rows for each parity of the number of +1, which no solver notices to be tighter by itself.
 
-    That parity fixes the parity of each row with n odd weights, which no solver notices by itself.
-    Each case comes with the parities that it stands for; other x that it admits must be dropped.
+    A case's rows may admit x of the other parity, to be dropped. The parity None stands for both.
     """
-    odd = [len(row.weights) == n and all(weight & 1 for weight in row.weights) for row in rows]
-    if sum(odd) < 2:
-        return [((0, 1), rows)]
-
-    def tightened(row: Row, parity: int) -> Row:
-        parity += sum(literal < 0 for literal in row.literals)
-        low, high = row.low + (row.low + parity) % 2, row.high - (row.high + parity) % 2
-        return row._replace(
-            low=low if row.low else 0, high=high if row.high < row.total else row.high
-        )
-
-    cases: list[tuple[tuple[int, ...], list[Row]]] = []
-    for parity in (0, 1):
-        case = [tightened(row, parity) if o else row for row, o in zip(rows, odd, strict=True)]
-        if all(row.low <= row.high for row in case):
-            cases.append(((parity,), case))
-    return cases
+    cases: list[tuple[int | None, Bands]] = [(None, bands)]
+    if np.count_nonzero(odd_rows(bands)) >= 2:
+        # A side that always holds needs no constraint, so tightening it would only add one.
+        loose = [bands.lower <= -bands.reach, bands.upper >= bands.reach] * 2
+        cases = []
+        for window in both_parities(bands.matrix.shape[1]):
+            bounds = np.where(loose, bands.bounds, tightened(bands, window).bounds)
+            cases.append((parity_of(window), Bands(bands.matrix, bounds)))
+    return [(parity, rows) for parity, case in cases if (rows := rows_of_bands(case)) is not None]
 
 
 def _rows(on_signs: Iterable[tuple[list[int], int, int]]) -> list[Row] | None:

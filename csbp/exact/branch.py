@@ -25,9 +25,9 @@ from csbp import kernels
 from csbp.exact.branch_tables import Tables, make_tables
 from csbp.exact.branch_tuning import LEAST, MOST, Tuning, evolved, presets
 from csbp.exact.native import NativeSolver, piece_count
-from csbp.exact.parity import parity_of, parity_windows, tightened
 from csbp.kernels.sink import Sink
 from csbp.model.control import BeyondReach, Control
+from csbp.model.parity import parity_of, parity_windows, tightened
 from csbp.model.presolve import Problem
 from csbp.model.signs import Signs
 from csbp.model.solver import Piece, Window

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import csbp
+from csbp.model.bands import fixed_point
 from csbp.solvers import child, cpsat, dimacs, ganak
 from csbp.solvers.encodings import ENCODINGS
-from csbp.solvers.rows import Row, exact_rows, parity_cases
+from csbp.solvers.rows import Row, parity_cases
 from oracle import awkward_instance, brute_force, cube
 
 
@@ -23,10 +24,10 @@ def holds(row, x):
 @pytest.mark.parametrize("seed", range(40))
 def test_parity_cases_share_out_the_solutions(seed):
     instance = awkward_instance(seed, max_n=7, kinds=("signs", "signs", "small"))
-    rows, found = exact_rows(instance, [0] * instance.n), []
-    for parities, case in [] if rows is None else parity_cases(rows, instance.n):
+    found = []
+    for parity, case in parity_cases(fixed_point(instance)):
         inside = [x for x in cube(instance.n).tolist() if all(holds(row, x) for row in case)]
-        found += [x for x in inside if x.count(1) % 2 in parities]
+        found += [x for x in inside if parity in (None, x.count(1) % 2)]
     assert sorted(found) == brute_force(instance).tolist()
 
 

@@ -16,9 +16,14 @@ HALF = 2**31
 def parity_windows(bands: Bands) -> list[Window | None]:
     """The two classes, or just the whole if searching them apart would tighten too little."""
     small = bands.reach < 4 * bands.matrix.shape[1]
-    if 2 * np.count_nonzero(_odd_rows(bands) & small) <= len(small):
+    if 2 * np.count_nonzero(odd_rows(bands) & small) <= len(small):
         return [None]
-    weights = np.full(bands.matrix.shape[1], HALF, dtype=np.uint32)
+    return [*both_parities(bands.matrix.shape[1])]
+
+
+def both_parities(n: int) -> list[Window]:
+    """The x with an even number of +1 signs, and those with an odd number."""
+    weights = np.full(n, HALF, dtype=np.uint32)
     return [Window(weights, key, key) for key in (0, HALF)]
 
 
@@ -36,9 +41,9 @@ def tightened(bands: Bands, window: Window | None) -> Bands:
     residues = 2 * parity - bands.matrix.sum(axis=1)
     lower = bands.lower + (residues - bands.lower) % 4
     upper = bands.upper - (bands.upper - residues) % 4
-    return Bands(bands.matrix, np.where(_odd_rows(bands), [lower, upper] * 2, bands.bounds))
+    return Bands(bands.matrix, np.where(odd_rows(bands), [lower, upper] * 2, bands.bounds))
 
 
-def _odd_rows(bands: Bands) -> NDArray[np.bool_]:
+def odd_rows(bands: Bands) -> NDArray[np.bool_]:
     odd: NDArray[np.bool_] = bands.exact_rows & (bands.matrix & 1).all(axis=1)
     return odd
