@@ -34,9 +34,11 @@ def build(source: Source) -> Page:
     )
     for (kappa,), structures in summary.structures(results).groups("kappa").items():
         if len(structures.unique("alpha")) > 1:
-            page.heading(f"Isolation as rows are added, at κ = {kappa:g}")
+            page.heading(f"Isolation against \N{GREEK SMALL LETTER ALPHA} at κ = {kappa:g}")
             _isolation(page, structures)
-    for (alpha, kappa), rows in results.groups("alpha", "kappa").items():
+    settings = results.groups("alpha", "kappa")
+    for (alpha, kappa), rows in settings.items():
+        page.tag = f"-alpha-{alpha:g}-kappa-{kappa:g}" if len(settings) > 1 else ""
         setting = f"\N{GREEK SMALL LETTER ALPHA} = {alpha:g}, κ = {kappa:g}"
         if structures := summary.structures(rows):
             page.heading(f"Structure at {setting}")
@@ -116,6 +118,7 @@ def _structure(page: Page, structures: Table, distances: Table) -> None:
                 plot_column(axes, rows, rows["distance"], "pairs", 0, label="measured")
                 axes.plot(rows["distance"], rows["expected_pairs"], **THEORY, label="exact mean")
                 axes.set_yscale("log" if rows["pairs"].any() else "linear")
+                axes.locator_params("x", integer=True)
                 axes.set(xlabel="distance $d$", ylabel="pairs", title=title)
         caption = (
             "Left: the distance from a uniform solution to its nearest neighbour. Right: the share "
@@ -129,7 +132,7 @@ def _structure(page: Page, structures: Table, distances: Table) -> None:
                 )
                 overlap = 1 - 2 * rows["distance"] / rows["n"]
                 plot_column(right, rows, overlap, "no_pair", index, label=title, linestyle=":")
-            left.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+            left.locator_params("x", integer=True)
             left.set(xlabel="distance to the nearest solution", ylabel="share of solutions")
             right.set(xlabel="overlap $1 - 2d/n$", ylabel="share of instances", ylim=(-0.03, 1.03))
     caption = (

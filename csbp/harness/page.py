@@ -60,6 +60,7 @@ class Page:
     def __init__(self, title: str, results: Table) -> None:
         self.title, self.results = title, results
         self.files: dict[str, bytes] = {}
+        self.tag = ""  # added to the names of the files that follow, to tell sections apart
         self._parts: list[str] = []
 
     def heading(self, text: str) -> None:
@@ -108,7 +109,7 @@ class Page:
 
     def _attach(self, name: str, suffix: str, data: bytes) -> str:
         """Keep a file under a safe name of its own, and return a link that downloads it."""
-        stem = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")
+        stem = re.sub(r"[^\w.-]+", "-", name + self.tag, flags=re.ASCII).strip(".-")
         file, copy = f"{stem}.{suffix}", 1
         while file in self.files:
             copy += 1

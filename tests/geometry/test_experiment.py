@@ -104,7 +104,8 @@ def test_several_alphas_are_the_runs_at_each_with_a_figure_across_them(tmp_path,
     options = ["--n", 10, 10, "--instances", 3, "--parts", "structure"]
     status, out, _ = run(capsys, *options, "--alpha", 0.6, 1.2, "--out", tmp_path / "a.html")
     assert status == 0 and out.split()[0] == "alpha"
-    assert (tmp_path / "a_files" / "isolation.svg").exists()
+    for name in ("isolation.svg", "structure-alpha-1.2-kappa-1.csv"):
+        assert (tmp_path / "a_files" / name).exists()
     both = read_results(tmp_path / "a.csv")
     alone = chaos(n=[10], alpha=1.2, instances=3, parts="structure")
     assert len(both) == 2 * len(alone)
