@@ -5,6 +5,7 @@ import secrets
 from typing import Any
 
 from csbp.cli.file_options import add_file_options, load_file, load_matrix_file, refuse_file_options
+from csbp.cli.given import refuse
 from csbp.model.ensembles import DISORDERS, MODELS, random_instance
 from csbp.model.instance import Instance
 from csbp.model.numbers import Numbers
@@ -61,9 +62,7 @@ def read_matrix(args: argparse.Namespace) -> tuple[Numbers, dict[str, Any]]:
 
 
 def _refuse_beside_file(args: argparse.Namespace) -> None:
-    for option in ("n", "alpha", "m", "disorder"):
-        if getattr(args, option) is not None:
-            raise ValueError(f"--{option} describes a random instance, but a file was given")
+    refuse(args, "describes a random instance, but a file was given", "n", "alpha", "m", "disorder")
 
 
 def add_limits(parser: argparse.ArgumentParser) -> None:

@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
         count, low, high = map(_scientific, (estimate.log_count, estimate.low, estimate.high))
         summary = count if estimate.exact else f"{count} (95%: {low} to {high})"
     fields = {"estimate": summary, **asdict(estimate), **source, "seed": args.seed}
+    fields["seconds"] = round(estimate.seconds, 3)
     show(args, fields if args.json else fields | {"reason": None})
 
 

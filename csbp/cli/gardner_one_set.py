@@ -14,7 +14,7 @@ from csbp.cli.output import show
 from csbp.harness import gardner_summary
 from csbp.harness.gardner_experiment import NOISES
 from csbp.harness.outputs import is_page
-from csbp.spherical.memory import checked_noise
+from csbp.model.numbers import proportion
 from csbp.spherical.patterns import disorder_for
 
 _LONGEST_PRINTED = 20  # entries of a vector, outside JSON
@@ -108,7 +108,7 @@ def _describe(best: spherical.Margin) -> dict[str, Any]:
 
 def _memory(args: argparse.Namespace, patterns: Any) -> tuple[dict[str, Any], Any]:
     refuse(args, "does not apply to --memory", "kappa", "restarts")
-    noises = [checked_noise(noise) for noise in args.noise or NOISES]
+    noises = [proportion(noise, "noise") for noise in args.noise or NOISES]
     memory = spherical.train_memory(patterns, **given(args, "threads", "time_limit"))
     recalls = [memory.recall(noise, seed=args.seed) for noise in noises]
     fields = {

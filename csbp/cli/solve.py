@@ -24,4 +24,4 @@ def run(args: argparse.Namespace) -> None:
         threads=args.threads,
     )
     fields = {"status": answer.status, **source, "seed": args.seed, "solver": answer.solver}
-    show(args, {**fields, "seconds": answer.seconds, "x": answer.x})
+    show(args, {**fields, "seconds": round(answer.seconds, 3), "x": answer.x})

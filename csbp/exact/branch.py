@@ -49,7 +49,9 @@ class Branch(NativeSolver):
         if problem.n > (most := kernels.load("branch").MAX_COLUMNS):
             raise BeyondReach(f"branch takes at most {most} signs, not {problem.n}")
         given = {"hinge": hinge, "step": step, "decay": decay}
-        self.chosen = {name: _constant(name, text) for name, text in given.items() if text}
+        self.chosen: dict[str, Any] = {
+            name: _constant(name, text) for name, text in given.items() if text
+        }
         self._seconds: float | None = None
         classes = [(w, tightened(problem.bands, w)) for w in parity_windows(problem.bands)]
         self.windows = [window for window, bands in classes if (bands.lower <= bands.upper).all()]

@@ -136,9 +136,8 @@ def _whitening(columns: NDArray[np.float64]) -> NDArray[np.float64]:
     """Halfway from a gradient step to Newton's, for when only these columns are free."""
     gram = columns @ columns.T + 1e-9 * np.eye(len(columns))
     gram *= len(gram) / np.trace(gram)
-    whitening: NDArray[np.float64] = np.linalg.inv(np.eye(len(gram)) + gram)
-    whitening *= len(gram) / np.trace(whitening @ gram)
-    return whitening
+    whitening = np.linalg.inv(np.eye(len(gram)) + gram)
+    return np.asarray(whitening * len(gram) / np.trace(whitening @ gram))
 
 
 def _hinges(

@@ -96,7 +96,7 @@ class Gray(NativeSolver):
         """A head is skipped if no tail can bring it into some row's band."""
         matrix, bounds = self.problem.bands
         tail_reach = np.abs(matrix[:, self.order[: self.tail]]).sum(axis=1)
-        widened = bounds + [[-1], [1], [-1], [1]] * tail_reach
+        widened = bounds + np.outer([-1, 1, -1, 1], tail_reach)
         return float(pass_chances(Bands(matrix[:, self.order[self.tail :]], widened)).prod())
 
     def seconds(self, listing: bool, control: Control) -> float:

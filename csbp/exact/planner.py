@@ -117,14 +117,14 @@ class Request:
             )
 
 
-def check_instance(instance: object) -> None:
+def check_instance(instance: object, most_entries: float = MAX_ENTRIES) -> None:
     if not isinstance(instance, Instance):
         raise ValueError(
             f"expected a csbp.Instance, not {type(instance).__name__}; "
             "for a matrix G, use csbp.Instance.symmetric(G, kappa)"
         )
-    if instance.matrix.size > MAX_ENTRIES:
-        raise BeyondReach(f"exact solvers take at most {MAX_ENTRIES:,} entries, not {instance}")
+    if instance.matrix.size > most_entries:
+        raise BeyondReach(f"counting takes at most {most_entries:,} entries, not {instance}")
 
 
 def _fastest(problem: Problem, listing: bool, control: Control) -> Plan:

@@ -7,19 +7,12 @@ from numpy.typing import ArrayLike
 
 from csbp.model.ensembles import perturb
 from csbp.model.instance import Instance
-from csbp.model.numbers import real_number
-
-
-def correlation(t: float) -> float:
-    """Check an argument t."""
-    if real_number(t, "t", 0) > 1:
-        raise ValueError(f"t must lie in [0, 1], but is {t}")
-    return float(t)
+from csbp.model.numbers import proportion
 
 
 def correlations(ts: ArrayLike) -> list[float]:
     """Check one t or several."""
-    return [correlation(t) for t in np.atleast_1d(ts).tolist()]
+    return [proportion(t, "t") for t in np.atleast_1d(ts).tolist()]
 
 
 def perturbations(

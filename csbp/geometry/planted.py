@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 import csbp
 from csbp import theory
-from csbp.geometry.noise import correlation
 from csbp.model.control import Control, Progress
 from csbp.model.ensembles import Seed, generator, planted_instance, random_instance, row_count
-from csbp.model.numbers import whole_number
+from csbp.model.numbers import proportion, whole_number
 from csbp.theory.pairs import log_lift_by_distance, log_pair_probability
 from csbp.theory.rows import log_binomial_law
 
@@ -61,7 +60,7 @@ def planted_bound(n: int, m: int, kappa: float, t: float, disorder: str = "gauss
     >>> planted_bound(36, 46, 1, 0.9)[:3].round(3)
     array([0.002, 0.018, 0.092])
     """
-    t, m = correlation(t), whole_number(m, "m")
+    t, m = proportion(t, "t"), whole_number(m, "m")
     log_p = theory.log_row_probability(kappa, n, disorder)
     _require_room(log_p, n)
     distances = np.arange(n + 1)

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from csbp.geometry.algorithms import random_signs
 from csbp.geometry.circuits import Circuit
-from csbp.geometry.noise import correlation
 from csbp.model.control import BeyondReach, Control, Progress
 from csbp.model.ensembles import Seed, generator
-from csbp.model.numbers import real_number, whole_number
+from csbp.model.numbers import proportion, real_number, whole_number
 
 MAX_FOURIER_INPUTS = 20  # that reach any one output
 _SIGNS_AT_ONCE = 2**22
@@ -39,7 +38,7 @@ def noise_sensitivity(
     circuit: Circuit, t: float, *, draws: int = 10_000, seed: Seed = None, progress: Progress = None
 ) -> Sensitivity:
     """E |C(X) - C(X_t)|^2 by simulation, for a circuit of any width."""
-    flip, rng = (1 - correlation(t)) / 2, generator(seed)
+    flip, rng = (1 - proportion(t, "t")) / 2, generator(seed)
     moves = np.empty(whole_number(draws, "draws", 2))
     with Control(progress=progress) as control:
         step = max(1, _SIGNS_AT_ONCE // circuit.width)
@@ -83,7 +82,7 @@ def fourier_weights(circuit: Circuit) -> NDArray[np.float64]:
 def spectral_sensitivity(circuit: Circuit, t: float) -> float:
     """E |C(X) - C(X_t)|^2 exactly: by (3.7), twice the sum of (1 - t^k) times the weights."""
     weights = fourier_weights(circuit).sum(axis=0)
-    return float(2 * weights @ (1 - correlation(t) ** np.arange(len(weights))))
+    return float(2 * weights @ (1 - proportion(t, "t") ** np.arange(len(weights))))
 
 
 def lmn_bound(
@@ -94,7 +93,7 @@ def lmn_bound(
     D = ln(1 / delta) (c0 ln(size / delta))^(depth - 1). The theorem says only that some universal
     c0 will do, so the value is a proven bound only if c0 is at least that constant.
     """
-    t, c0 = correlation(t), real_number(c0, "c0", 0)
+    t, c0 = proportion(t, "t"), real_number(c0, "c0", 0)
     if not c0 or (delta is not None and not 0 < real_number(delta, "delta") < 1):
         raise ValueError("c0 must be positive, and delta must lie strictly between 0 and 1")
     deltas = np.geomspace(1e-16, 0.99, 2000) if delta is None else np.array([delta])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csbp.model.instance import Instance, check_size
-from csbp.model.numbers import real_number, to_15_digits, whole_number
+from csbp.model.numbers import proportion, real_number, to_15_digits, whole_number
 from csbp.model.signs import Signs
 
 Seed: TypeAlias = (
@@ -141,8 +141,7 @@ def perturb(instance: Instance, t: float, *, seed: Seed = None) -> Instance:
     Entries that are all -1 or +1 are each redrawn with probability 1 - t. Any other matrix
     becomes t G + sqrt(1 - t^2) G', with G' standard Gaussian.
     """
-    if real_number(t, "t", 0) > 1:
-        raise ValueError(f"t must lie in [0, 1], but is {t}")
+    t = proportion(t, "t")
     rng, disorder = generator(seed), disorder_of(instance)
     fresh = random_matrix(instance.m, instance.n, disorder, rng)
     if t == 1:

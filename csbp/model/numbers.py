@@ -56,6 +56,13 @@ def real_number(value: Any, name: str, least: float = -math.inf) -> float:
     return float(array.item())
 
 
+def proportion(value: Any, name: str) -> float:
+    """Check an argument that lies in [0, 1]."""
+    if not 0 <= (number := real_number(value, name)) <= 1:
+        raise ValueError(f"{name} must lie in [0, 1], but is {value}")
+    return number
+
+
 def as_numbers(data: Any, name: str) -> Numbers:
     """A read-only copy of real data, in the plainest type that keeps each value. Refuses NaN."""
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):  # masked entries are missing

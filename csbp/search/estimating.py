@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from csbp.exact.planner import MAX_ENTRIES, check_instance
+from csbp.exact.planner import check_instance
 from csbp.exact.workers import run_all
-from csbp.model.control import BeyondReach, Control, Incomplete, Progress, usable_memory
+from csbp.model.control import Control, Incomplete, Progress, usable_memory
 from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
 from csbp.model.numbers import real_number
@@ -61,8 +61,6 @@ def estimate_count(
     >>> estimate.low < math.log(math.comb(70, 35)) < estimate.high
     True
     """
-    if isinstance(instance, Instance) and instance.matrix.size > MAX_ENTRIES:
-        raise BeyondReach(f"the estimate takes at most {MAX_ENTRIES:,} entries, not {instance}")
     check_instance(instance)
     precision, rng = real_number(precision, "precision", 0), generator(seed)
     time_limit = DEFAULT_TIME_LIMIT if time_limit is None else time_limit

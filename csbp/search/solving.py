@@ -56,8 +56,7 @@ def solve(
     >>> solve(csbp.random_instance(20, alpha=4, seed=1)).status
     'unsat'
     """
-    if not isinstance(instance, Instance):  # the planner's limit on size does not apply here
-        planner.check_instance(instance)
+    planner.check_instance(instance, most_entries=math.inf)
     rng = generator(seed)
     entry = None if solver == "auto" else registry.lookup(solver)
     with Control(threads, time_limit, progress) as control:

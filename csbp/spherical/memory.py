@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from csbp.model.control import Control, Progress
 from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import check_size
-from csbp.model.numbers import as_numbers, real_number, whole_number
+from csbp.model.numbers import as_numbers, proportion, whole_number
 from csbp.model.signs import Signs
 from csbp.spherical.blas import solving
 from csbp.spherical.certificates import TIE
@@ -72,7 +72,7 @@ class Memory:
     ) -> Recall:
         """Run from `trials` copies of each pattern, each with round(noise n) signs flipped."""
         (m, n), rng = self.patterns.shape, generator(seed)
-        flips = np.tile(np.arange(n) < round(checked_noise(noise) * n), (m, 1))
+        flips = np.tile(np.arange(n) < round(proportion(noise, "noise") * n), (m, 1))
         recalled, overlap = np.zeros(m), 0.0
         for _ in range(whole_number(trials, "trials", 1)):
             start = np.where(rng.permuted(flips, axis=1), -self.patterns, self.patterns)
@@ -85,12 +85,6 @@ class Memory:
     def __repr__(self) -> str:
         m, n = self.patterns.shape
         return f"<Memory: {m} patterns on {n} sites, kappa = {self.kappa:.6g}>"
-
-
-def checked_noise(noise: float) -> float:
-    if real_number(noise, "noise", 0) > 1:
-        raise ValueError(f"noise must lie in [0, 1], but is {noise}")
-    return float(noise)
 
 
 class NotStorable(ValueError):
