@@ -41,6 +41,7 @@ NARROW = Tuning(0.1, 3.1, 0.28, 0.75, 0.17, 0.42, 0, 1, 0, 0, 1.6, True)  # few,
 SPREAD = np.array([0.15, 0.2, 0.04, 0.07, 0.08, 0.08, 0.6, 0.8, 0.04, 0.1, 0.12])
 LEAST = np.array([-2, 0.1, 0, 0, 0, 0, 0, 1, 0, -1, 0.3])
 MOST = np.array([4, 8, 1, 1, 0.9, 2, 9, 20, 1, 0.9, 9])
+MAX_NARROW_ROWS = 48  # ordering the columns takes (m n)^2 steps
 OFFSPRING, PARENTS, POPULATION = 16, 5, 1000
 
 Probe = Callable[[Tuning, int, int], float]  # nodes, from a population and a seed
@@ -51,7 +52,7 @@ def presets(bands: Bands) -> list[Tuning]:
     m, n = bands.matrix.shape
     if np.abs(bands.matrix).max() == 1:
         return [SIGNS, BOLD, CROWDED, CAUTIOUS]
-    if m < 0.4 * n and np.median(pass_chances(bands)) < 0.25:
+    if m < min(0.4 * n, MAX_NARROW_ROWS) and np.median(pass_chances(bands)) < 0.25:
         return [NARROW, BOLD, CROWDED, CAUTIOUS]
     return [CROWDED, BOLD, CAUTIOUS] if m > 2 * n else [BOLD, CROWDED, CAUTIOUS]
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from csbp.model.control import BeyondReach, Control
+from csbp.model.control import BeyondReach, Control, usable_memory
 from csbp.model.odds import log2_solutions, power_of_two
 from csbp.model.presolve import Problem
 from csbp.model.signs import pack
@@ -25,6 +25,7 @@ MAX_KEPT_BYTES = 2**31  # of all tables, where a question needs them together
 DIGIT_BITS = 32
 CARRY_EVERY = 30  # columns, each of which at most doubles a digit
 BATCH = 2**12
+STACK_WORDS = 2**22  # of packed x that wait, a batch for each column
 
 Box = tuple[Any, ...]
 
@@ -55,9 +56,15 @@ class DynamicProgram(ExactSolver):
         if not listing:
             lines = float((self.cells / np.maximum(self.shapes[:, -1], 1)).sum())
             return 2e-9 * (cells + 12 * lines) * self.digits + 1e-5 * n
-        if cells > MAX_KEPT_BYTES:
+        if not self.can_keep(1):
             return math.inf
-        return 3e-10 * cells + 5e-5 * n + 3e-7 * power_of_two(log2_solutions(self.problem.bands))
+        solutions = min(power_of_two(log2_solutions(self.problem.bands)), 1e300)
+        return 3e-10 * cells + 5e-5 * n + 3e-7 * solutions
+
+    def can_keep(self, bytes_a_cell: int) -> bool:
+        """Whether all the tables fit in memory together."""
+        size = float(self.cells.sum()) * bytes_a_cell
+        return size < 2**20 or size <= min(MAX_KEPT_BYTES, usable_memory())
 
     def pieces(self, threads: int, control: Control) -> list[Piece]:
         return self.leading_pieces(0)
@@ -96,7 +103,7 @@ class DynamicProgram(ExactSolver):
     ) -> list[NDArray[Any]]:
         """Tables of what lies ahead of each cell, from `merge(j, y, so_far, ahead)`."""
         tables = [np.full(self.shapes[-1], end)]
-        if self.cells.sum() * tables[0].itemsize > MAX_KEPT_BYTES:
+        if not self.can_keep(tables[0].itemsize):
             raise BeyondReach(f"dp would have to keep {self.cells.sum():.1e} row sums in memory")
         for j in reversed(range(self.problem.n)):
             control.check()
@@ -111,14 +118,15 @@ class DynamicProgram(ExactSolver):
         alive = self._backward(True, False, lambda j, y, a, b: a | b, control)
         bits = pack(np.eye(n, dtype=np.int8)[self.order])
         stack = [(0, np.zeros((1, m), dtype=np.int64), bits[:1] & np.uint64(0))]
+        batch = max(1, min(BATCH, STACK_WORDS // bits.size))
         while stack:
             control.check()
             j, sums, x = stack.pop()
             cells = sums - self.corners[j]
             kept = np.flatnonzero(((cells >= 0) & (cells < self.shapes[j])).all(axis=1))
             kept = kept[alive[j][tuple(cells[kept].T)]]
-            for start in range(0, len(kept), BATCH):
-                some = kept[start : start + BATCH]
+            for start in range(0, len(kept), batch):
+                some = kept[start : start + batch]
                 if j == n:
                     emit(x[some])
                 else:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from csbp.exact import screen
 from csbp.exact.planner import Plan, Request
 from csbp.exact.visiting import visit
 from csbp.model.control import Control
 from csbp.model.instance import Instance
-from csbp.model.signs import Packed, Signs, unpack
+from csbp.model.signs import Packed, Signs, unpack, word_count
 from csbp.model.solver import ExactSolver
 
 
@@ -23,6 +24,18 @@ def find(
         return first_solution(plan, control), plan.name
     x = plan.solver.find(control, rng)
     return None if x is None else plan.problem.lift(x[None])[0], plan.name
+
+
+def lucky_solution(plan: Plan) -> Signs | None:
+    """One of a few random x, if the plan's search is long and solutions should be common."""
+    instance = plan.problem.instance
+    common = plan.log2_solutions() > instance.n - 16
+    if not common or (plan.seconds or 0) < 1 or instance.matrix.size > screen.MAX_ENTRIES:
+        return None
+    words = word_count(instance.n)
+    x = np.random.SFC64(0).random_raw((2**18 // words, words))
+    lucky = unpack(x[screen.Screen(instance).accepts(x)][:1], instance.n)
+    return lucky[0] if len(lucky) else None
 
 
 def first_solution(plan: Plan, control: Control) -> Signs | None:

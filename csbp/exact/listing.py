@@ -1,6 +1,7 @@
 """Solutions in lexicographic order: fix leading signs until a block fits in memory, then sort."""
 
 import math
+import threading
 from collections.abc import Iterator
 from typing import Any, Unpack
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csbp.exact.planner import Options, Plan, Request, check_instance
-from csbp.exact.visiting import visit
+from csbp.exact.visiting import TooMany, visit
 from csbp.model.control import BeyondReach, Control, Incomplete, usable_memory
 from csbp.model.instance import Instance
 from csbp.model.signs import Packed, Signs, to_octets, unpack, word_count
@@ -16,10 +17,7 @@ from csbp.model.signs import Packed, Signs, to_octets, unpack, word_count
 BLOCK_WORDS = 2**22
 GLIMPSE = 2**10  # solutions that confirm an estimate of too many for a block
 BATCH_SIGNS = 2**24  # in each array that a stream yields
-
-
-class _TooMany(Exception):
-    pass
+NO_ROOM = "more than fit in memory; stream them with iter_solutions, or use sample"
 
 
 def solutions(
@@ -78,10 +76,7 @@ def _batches(blocks: Iterator[Packed], n: int, packed: bool) -> Iterator[NDArray
 
 def _refuse_past(most: int, total: int) -> None:
     if total > most:
-        raise BeyondReach(
-            f"there are over {most:,} solutions, more than fit in memory; "
-            "stream them with iter_solutions, or use sample"
-        )
+        raise BeyondReach(f"there are over {most:,} solutions, {NO_ROOM}")
 
 
 def _count_up_to(most: int, instance: Instance, request: Request) -> None:
@@ -93,7 +88,9 @@ def _count_up_to(most: int, instance: Instance, request: Request) -> None:
         total += count * plan.problem.multiplicity
         _refuse_past(most, total)
 
-    request.refuse_if_endless(plan, math.log2(most))
+    if request.is_endless(plan.seconds or 0) and plan.log2_solutions() > math.log2(most):
+        raise BeyondReach(f"about 2^{plan.log2_solutions():.0f} solutions are expected, {NO_ROOM}")
+    request.refuse_if_endless(plan)
     if plan.solver is None:
         add(not plan.problem.infeasible)
     else:
@@ -111,10 +108,10 @@ def ordered_blocks(instance: Instance, request: Request, whole: Plan) -> Iterato
         share = 0.5**depth
         plan = request.draft(instance, fixed, listing=True) if depth else whole
         most = capacity if plan.log2_solutions() < math.log2(capacity) - 1 else GLIMPSE
-        request.refuse_if_endless(plan, math.log2(most))
-        control = request.control.part(start, start + share * (most == capacity))
+        part = request.control.part(start, start + share * (most == capacity))
         try:
-            block = collect(plan, most, control)
+            with request.first_few(plan, math.log2(most), part) as control:
+                block = collect(plan, most, control)
         except Incomplete as error:
             error.lower_bound += listed
             raise
@@ -131,19 +128,23 @@ def ordered_blocks(instance: Instance, request: Request, whole: Plan) -> Iterato
 def collect(plan: Plan, most: int, control: Control) -> Packed | None:
     """The plan's solutions in order, or None if there are more than `most`."""
     batches = [np.empty((0, word_count(plan.problem.instance.n)), dtype=np.uint64)]
+    total, lock = 0, threading.Lock()
 
     def keep(batch: Packed) -> None:
-        batches.append(batch)
-        if sum(map(len, batches)) > most:
-            raise _TooMany
+        nonlocal total
+        with lock:
+            batches.append(batch)
+            total += len(batch)
+        if total > most:
+            raise TooMany
 
     try:
         plan.tune(control, math.log2(most))
         visit(plan, keep, control)
-    except _TooMany:
+    except TooMany:
         return None
     except Incomplete as error:
-        error.lower_bound = sum(map(len, batches))
+        error.lower_bound = total
         raise
     block = np.concatenate(batches)
     return np.sort(block, axis=0) if block.shape[1] == 1 else block[np.lexsort(block.T[::-1])]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from csbp.exact.counting import count_plan
 from csbp.exact.dp import DynamicProgram
-from csbp.exact.finding import first_solution
+from csbp.exact.finding import first_solution, lucky_solution
 from csbp.exact.octets import OCTET_SIGNS, octet_sums, octet_tables
 from csbp.exact.planner import Options, Plan, Request
 from csbp.exact.visiting import visit
@@ -41,11 +41,10 @@ def marginals(
         free, tilt[problem.free_columns] = np.tanh(tilt[problem.free_columns]), 0
         visiting = VISIT_SECONDS * power_of_two(plan.log2_solutions() - len(free))
         if problem.mirrored and not tilt.any():
-            request.refuse_if_endless(plan, len(free))
-            if first_solution(request.draft(instance, listing=True), control) is None:
+            if not _has_solution(plan, request):
                 raise ValueError(NO_SOLUTIONS)
             means = np.zeros(instance.n)
-        elif isinstance(plan.solver, DynamicProgram):
+        elif isinstance(plan.solver, DynamicProgram) and plan.solver.can_keep(8):
             means = _by_tables(plan.solver, tilt, control)
         elif not tilt.any() and instance.n * (plan.seconds or math.inf) < visiting:
             means = _by_counts(plan, request)
@@ -54,6 +53,17 @@ def marginals(
             means = _by_visits(request.plan(instance, listing=True), tilt, control)
     means[problem.free_columns] = free
     return means
+
+
+def _has_solution(plan: Plan, request: Request) -> bool:
+    instance, control = plan.problem.instance, request.control
+    if isinstance(plan.solver, DynamicProgram):
+        return count_plan(plan, control) > 0
+    if lucky_solution(plan) is not None:
+        return True
+    plan = request.draft(instance, listing=True)
+    with request.first_few(plan, len(plan.problem.free_columns), control) as part:
+        return first_solution(plan, part) is not None
 
 
 def _checked_field(field: ArrayLike | None, n: int) -> Floats:
@@ -98,7 +108,8 @@ def _by_counts(plan: Plan, request: Request) -> Floats:
     if total == 0:
         raise ValueError(NO_SOLUTIONS)
     means = np.zeros(n)
-    for i, fixed in enumerate(np.eye(n, dtype=np.int8)):
+    for i in np.setdiff1d(np.arange(n), plan.problem.free_columns).tolist():
+        fixed = (np.arange(n) == i).astype(np.int8)
         control = request.control.part((i + 1) / (n + 1), (i + 2) / (n + 1))
         means[i] = (2 * count_plan(request.draft(instance, fixed), control) - total) / total
     return means

@@ -93,7 +93,9 @@ class Meet(NativeSolver):
     def pieces(self, threads: int, control: Control) -> list[Piece]:
         if self.by_ranges:
             shared = threads > 1 and self.range_seconds > 0.05
-            return self.leading_pieces(max(shared, self.problem.n - meet_ranges.MAX_FREE_SIGNS))
+            return self.leading_pieces(
+                max(shared, meet_ranges.signs_to_fix(self.problem.n, threads))
+            )
         wanted = piece_count(self.join_seconds, threads)
         span = MODULUS >> min(self.slab_count_bits, (wanted - 1).bit_length())
         signs, weights = np.zeros(self.problem.n, dtype=np.int8), self._left_weights()

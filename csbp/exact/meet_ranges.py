@@ -11,16 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csbp.kernels.ranges import RankSet, count_below, count_in_three, sorted_sums
-from csbp.model.control import Control
+from csbp.model.control import Control, available_cores, usable_memory
 from csbp.model.presolve import Problem
 from csbp.model.signs import Signs
 
 Ranks = NDArray[np.int32]
 MAX_ROWS = 3
 MAX_FREE_SIGNS = 46  # in one piece, which then takes under a gigabyte
+LEAST_FREE_SIGNS = 38
 NANOSECONDS = {1: 12, 2: 100, 3: 600}  # for each half, by the number of rows
+BYTES_A_POINT = 85
 MAX_DOUBTS = 2**16
 LEAF_POINTS = 256
+
+
+def signs_to_fix(n: int, threads: int) -> int:
+    """As few as let every thread hold a piece in memory. Two more halve a piece's size."""
+    if n <= LEAST_FREE_SIGNS:
+        return 0
+    points = usable_memory() // (BYTES_A_POINT * min(threads, available_cores()))
+    free = min(MAX_FREE_SIGNS, max(LEAST_FREE_SIGNS, 2 * (points.bit_length() - 1)))
+    return min(max(0, n - free), max(n - MAX_FREE_SIGNS, 16))
 
 
 def count_ranges(problem: Problem, signs: Signs, control: Control) -> int | None:

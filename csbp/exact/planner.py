@@ -1,11 +1,13 @@
 """Choosing a solver for an instance, and refusing work that would not end."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self, TypedDict
 
 from csbp import registry
-from csbp.model.control import BeyondReach, Control, Progress, duration
+from csbp.model.control import BeyondReach, Control, Incomplete, Progress, duration
 from csbp.model.instance import Instance
 from csbp.model.odds import log2_solutions
 from csbp.model.presolve import Problem, presolve
@@ -15,6 +17,8 @@ from csbp.model.solver import ExactSolver, Piece
 MAX_ENTRIES = 2**24
 LONGEST_JOB = 30 * 86_400  # seconds
 QUICK_JOB = 1.5e-3  # below this, comparing engines or starting threads costs more than it saves
+PATIENCE = 10.0  # seconds, for solutions that were expected at once to turn up
+UNLISTABLE = 48  # log2 of so many solutions that a listing can only be after the first few
 
 
 class Options(TypedDict, total=False):
@@ -35,10 +39,7 @@ class Plan:
     seconds: float | None  # on one core; None if the solver cannot tell
 
     def log2_solutions(self) -> float:
-        """A rough guess at log2 of the count."""
-        if self.problem.infeasible:
-            return -math.inf
-        return log2_solutions(self.problem.bands) + self.problem.multiplicity.bit_length() - 1
+        return self.problem.log2_solutions()
 
     def share_needed(self, log2_wanted: float) -> float:
         """The share of the search that should turn up that many solutions."""
@@ -98,6 +99,10 @@ class Request:
     def _may_refuse(self) -> bool:
         return not self.force and self.control.time_limit == math.inf
 
+    def is_endless(self, seconds: float) -> bool:
+        """Whether a job of that length on one core is to be refused."""
+        return self._may_refuse() and seconds / self.control.threads > LONGEST_JOB
+
     def refuse_if_endless(self, plan: Plan, log2_wanted: float = math.inf) -> None:
         """Refuse the plan, or as much of it as should find that many solutions."""
         job = "this"
@@ -107,9 +112,31 @@ class Request:
             plan = _fastest(plan.problem, False, self.control)
         self.refuse_seconds(min(plan.seconds or 0, 1e300) * plan.share_needed(log2_wanted), job)
 
+    @contextmanager
+    def first_few(self, plan: Plan, log2_wanted: float, control: Control) -> Iterator[Control]:
+        """A control for a search that ends once it has that many solutions.
+
+        Their number is only a guess. So if the whole search is beyond reach, it is refused when
+        they are long overdue.
+        """
+        self.refuse_if_endless(plan, log2_wanted)
+        part, seconds = control.part(), min(plan.seconds or 0, 1e300)
+        if not self.is_endless(seconds):
+            yield part
+            return
+        part.time_limit = part.elapsed() + PATIENCE + 100 * seconds * plan.share_needed(log2_wanted)
+        try:
+            yield part
+        except Incomplete:
+            self.refuse_overdue(seconds)
+            raise
+
+    def refuse_overdue(self, seconds: float) -> None:
+        self.refuse_seconds(seconds, "solutions are rarer than expected, and a whole search")
+
     def refuse_seconds(self, seconds: float, job: str = "this") -> None:
         threads = self.control.threads
-        if self._may_refuse() and seconds / threads > LONGEST_JOB:
+        if self.is_endless(seconds):
             time = f"about {duration(seconds / threads)}" if seconds < 1e280 else "over 1e270 years"
             raise BeyondReach(
                 f"{job} would take {time} on {threads} thread{'s' * (threads > 1)}; "
@@ -128,6 +155,13 @@ def check_instance(instance: object, most_entries: float = MAX_ENTRIES) -> None:
 
 
 def _fastest(problem: Problem, listing: bool, control: Control) -> Plan:
+    if listing and problem.n > UNLISTABLE and log2_solutions(problem.bands) > UNLISTABLE:
+        # These two prune, while gray and meet can spend years in a corner that has no solution.
+        for name in ("dp", "branch"):
+            with suppress(BeyondReach):
+                solver = registry.lookup(name).call(problem)
+                if (seconds := solver.seconds(listing, control)) < math.inf:
+                    return Plan(problem, name, solver, seconds)
     best, least = None, math.inf
     for name in registry.ENGINES:
         try:

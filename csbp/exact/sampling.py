@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from csbp.exact import screen
 from csbp.exact.counting import count_plan
 from csbp.exact.listing import BLOCK_WORDS, collect
-from csbp.exact.planner import Options, Request, check_instance
+from csbp.exact.planner import PATIENCE, Options, Request, check_instance
 from csbp.exact.workers import run_all
-from csbp.model.bands import fixed_point
 from csbp.model.control import BeyondReach, Control, usable_memory
 from csbp.model.ensembles import Seed, generator
 from csbp.model.instance import Instance
 from csbp.model.numbers import whole_number
-from csbp.model.odds import log2_solutions, power_of_two
-from csbp.model.signs import Packed, Signs, unpack, word_count
+from csbp.model.odds import power_of_two
+from csbp.model.presolve import Problem, presolve
+from csbp.model.signs import Packed, Signs, pack, unpack, word_count
 
 CHUNK_WORDS = 2**17  # of random bits, in one task
 MAX_CHUNKS = 256  # between two looks at the acceptance rate
@@ -45,21 +45,23 @@ def sample(
     if size * (instance.n + 40 * word_count(instance.n)) > usable_memory():
         raise BeyondReach(f"{size:,} samples do not fit in memory; draw them in several calls")
     with request.control:
-        drawn = by_rejection(instance, size, rng, request)
+        problem = presolve(instance)
+        drawn = by_rejection(problem, size, rng, request)
         if len(drawn) < size:
-            drawn = np.concatenate([drawn, by_rank(instance, size - len(drawn), rng, request)])
+            drawn = np.concatenate([drawn, by_rank(problem, size - len(drawn), rng, request)])
     return unpack(drawn, instance.n)
 
 
 def by_rejection(
-    instance: Instance, size: int, rng: "np.random.Generator", request: Request
+    problem: Problem, size: int, rng: "np.random.Generator", request: Request
 ) -> Packed:
     """Up to `size` draws; it stops short once the engines would be quicker."""
+    instance = problem.instance
     n, words = instance.n, word_count(instance.n)
     accepted = [np.empty((0, words), dtype=np.uint64)]
-    if instance.matrix.size > screen.MAX_ENTRIES:
+    if problem.infeasible or instance.matrix.size > screen.MAX_ENTRIES:
         return accepted[0]
-    log2_count = log2_solutions(fixed_point(instance))
+    log2_count = problem.log2_solutions()
     # The trials that cost as much as enumeration, by a rule that no machine's speed enters.
     worthwhile = power_of_two(min(n - 8, max(0.55 * n, log2_count + 2)))
     chunk, trials, found = CHUNK_WORDS // words, 0, 0
@@ -84,6 +86,9 @@ def by_rejection(
             if 4 * engine_seconds + 2e-3 * descents < seconds:
                 break
             request.refuse_seconds(seconds)
+            overdue = math.log2(trials) + log2_count - n > 7
+            if not found and overdue and request.control.elapsed() > PATIENCE:
+                request.refuse_overdue(engine_seconds)
         chunks = math.ceil(min(needed / chunk, MAX_CHUNKS, 2 * trials / chunk + 1))
         seeds = enumerate(rng.integers(2**63, size=chunks).tolist(), start=len(accepted))
         accepted += accepted[:1] * chunks
@@ -94,13 +99,25 @@ def by_rejection(
     return accepted[-1][:size]
 
 
-def by_rank(instance: Instance, size: int, rng: "np.random.Generator", request: Request) -> Packed:
+def by_rank(problem: Problem, size: int, rng: "np.random.Generator", request: Request) -> Packed:
+    """Draws with the free columns held at -1, which are then tossed."""
+    held = np.zeros(problem.instance.n, dtype=np.int8)
+    held[problem.free_columns] = -1
+    drawn = _follow_ranks(problem.instance, held, size, rng, request)
+    if held.any():
+        drawn |= rng.integers(2**64, size=drawn.shape, dtype=np.uint64) & pack(-held[None])
+    return drawn
+
+
+def _follow_ranks(
+    instance: Instance, held: Signs, size: int, rng: "np.random.Generator", request: Request
+) -> Packed:
     """Draw ranks in lexicographic order, and follow counts down to small blocks that hold them."""
-    capacity = BLOCK_WORDS // word_count(instance.n)
-    plan, control = request.plan(instance), request.control
+    capacity, columns = BLOCK_WORDS // word_count(instance.n), np.flatnonzero(held == 0)
+    plan, control = request.plan(instance, held), request.control
     block = None
     if plan.log2_solutions() < math.log2(capacity) - 1:
-        block = collect(request.plan(instance, listing=True), capacity, control)
+        block = collect(request.plan(instance, held, listing=True), capacity, control)
     total = count_plan(plan, control.part(0, 0.4)) if block is None else len(block)
     if total == 0:
         raise ValueError("the instance has no solutions to sample")
@@ -109,7 +126,7 @@ def by_rank(instance: Instance, size: int, rng: "np.random.Generator", request: 
         return block.take(ranks, axis=0)
 
     drawn = np.empty((size, word_count(instance.n)), dtype=np.uint64)
-    prefixes = [(np.zeros(instance.n, dtype=np.int8), 0, total, np.arange(size))]
+    prefixes = [(held, 0, total, np.arange(size))]
     quietly, done = control.part(0, 0), 0
     while prefixes:
         fixed, depth, count, draws = prefixes.pop()
@@ -121,7 +138,7 @@ def by_rank(instance: Instance, size: int, rng: "np.random.Generator", request: 
             control.report(0.4 + 0.6 * done / size)
             continue
         minus, plus = fixed.copy(), fixed.copy()
-        minus[depth], plus[depth] = -1, 1
+        minus[columns[depth]], plus[columns[depth]] = -1, 1
         below = count_plan(request.draft(instance, minus), quietly)
         early = ranks[draws] < below
         ranks[draws[~early]] -= below

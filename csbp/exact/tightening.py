@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from csbp.exact.finding import first_solution
+from csbp.exact.finding import first_solution, lucky_solution
 from csbp.exact.planner import Plan, Request
 from csbp.exact.workers import run_all
 from csbp.model.bands import fixed_point
@@ -64,18 +64,20 @@ class Tightening:
         pending: dict[int, Piece] = {}
         while (level := min(level, self.cost - 1)) >= self.floor:
             looser, plan = plan, self.request.draft(self.within(level), listing=True)
-            self.request.refuse_if_endless(plan, FIRST_GUESS)
             try:
                 if plan.solver is None:
                     if (x := first_solution(plan, self.request.control)) is not None:
                         self._consider(x[None])
                     return
-                plan.tune(self.request.control, FIRST_GUESS)
-                if looser is None or not _same_pieces_serve(looser, plan):
-                    pending = dict(enumerate(plan.pieces(self.request.control)))
-                    total = max(1, len(pending))
-                tasks = [partial(self._visit, plan, pending, key) for key in pending]
-                run_all(tasks, self.request.control.part(1 - len(pending) / total, 1))
+                if (x := lucky_solution(plan)) is not None:
+                    self._consider(x[None])
+                with self.request.first_few(plan, FIRST_GUESS, self.request.control) as control:
+                    plan.tune(control, FIRST_GUESS)
+                    if looser is None or not _same_pieces_serve(looser, plan):
+                        pending = dict(enumerate(plan.pieces(control)))
+                        total = max(1, len(pending))
+                    tasks = [partial(self._visit, plan, pending, key) for key in pending]
+                    run_all(tasks, control.part(1 - len(pending) / total, 1))
                 return
             except _Improved:
                 continue

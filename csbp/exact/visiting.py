@@ -16,6 +16,10 @@ from csbp.model.solver import Emit, Piece
 BATCH = 2**16
 
 
+class TooMany(Exception):
+    """Ends a visit that has met more solutions than its caller can take."""
+
+
 def visit(plan: Plan, emit: Emit, control: Control, with_free: bool = True) -> None:
     """Emit every solution of the instance once, from several threads.
 

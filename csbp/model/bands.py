@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csbp.model.instance import Instance
-from csbp.model.numbers import Numbers, integer_bounds
+from csbp.model.numbers import Numbers, comparable, integer_bounds
 
 Integers = NDArray[np.int64]
 BITS = 60  # a row's magnitudes total less than 2^60, so no sum or difference overflows
@@ -49,6 +49,21 @@ class Bands(NamedTuple):
         matrix = np.ascontiguousarray(self.matrix[:, signs == 0])
         return type(self)(matrix, self.bounds - self.matrix @ signs)._clamped()
 
+    def merged(self) -> Self:
+        """Rows that are equal or opposite as one row, with what their bands have in common."""
+        hashes = np.abs(self.matrix @ _MIXER ** np.arange(self.matrix.shape[1]))  # these wrap
+        if len(set(hashes.tolist())) == len(hashes) or not self.matrix.size:
+            return self
+        leading = self.matrix[np.arange(len(self.matrix)), (self.matrix != 0).argmax(axis=1)]
+        rows = np.where(leading[:, None] < 0, -self.matrix, self.matrix)
+        seen: dict[bytes, int] = {}
+        firsts = np.array([seen.setdefault(bytes(row), a) for a, row in enumerate(rows)])
+        opposite = leading != leading[firsts]
+        bounds = np.where(opposite, -self.bounds[[1, 0, 3, 2]], self.bounds)
+        for side, tightest in zip(bounds, (np.maximum, np.minimum) * 2, strict=True):
+            tightest.at(side, firsts, side.copy())
+        return type(self)(self.matrix, bounds).select(np.array([*seen.values()]))
+
     def _clamped(self) -> Self:
         """Pull bounds in to the rows' reach. One that no sum can meet stays just outside it."""
         reach = self.reach
@@ -78,6 +93,7 @@ class Bands(NamedTuple):
         return self.scaled(np.minimum(1, 2.0**bits / np.maximum(self.reach, 1)))
 
 
+_MIXER = 0x2545F4914F6CDD1D
 _OUTWARD = np.array([[-1], [1], [1], [-1]])
 
 
@@ -116,7 +132,8 @@ def _set_short_decimals(bands: Bands, instance: Instance) -> NDArray[np.bool_]:
     short &= np.abs(whole, dtype=np.float64).sum(axis=1) < 2.0**BITS
     rows = np.flatnonzero(short)
     bands.matrix[rows] = whole[rows]
-    columns = (instance.lower, instance.upper, places, divisors, bands.reach)
+    sides = (comparable(b) if b.dtype == object else b for b in (instance.lower, instance.upper))
+    columns = (*sides, places, divisors, bands.reach)
     keys = list(zip(*(column[rows].tolist() for column in columns), strict=True))
     found = {key: integer_bounds(key[0], key[1], 10 ** key[2], *key[3:]) for key in set(keys)}
     bands.bounds[:, rows] = np.array([found[key] * 2 for key in keys]).reshape(-1, 4).T

@@ -5,9 +5,11 @@ A whole number is itself. Any other float is the shortest decimal that prints it
 
 import math
 import operator
+import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -20,8 +22,18 @@ Number = int | float | Fraction
 def exact(value: Number) -> int | Fraction:
     """The rational that a finite number stands for."""
     if isinstance(value, float):
-        return int(value) if value.is_integer() else Fraction(Decimal(float.__repr__(value)))
+        return int(value) if value.is_integer() else _shortest_decimal(value)
     return value
+
+
+@lru_cache(maxsize=1024)  # matrices such as signs / sqrt(n) repeat a few values
+def _shortest_decimal(value: float) -> Fraction:
+    return Fraction(Decimal(float.__repr__(value)))
+
+
+def comparable(values: Numbers) -> Numbers:
+    """Objects that are equal only if they mean the same. Python has 0.3 == Fraction(0.3)."""
+    return np.array([v if is_infinite(v) else exact(v) for v in values.tolist()], dtype=object)
 
 
 def is_infinite(value: Number) -> bool:
@@ -48,7 +60,7 @@ def whole_number(value: SupportsIndex, name: str, least: int = 0) -> int:
 def real_number(value: Any, name: str, least: float = -math.inf) -> float:
     """Check an argument that is one finite real number."""
     array = as_numbers(value, name)
-    if array.ndim or is_infinite(array.item()):
+    if array.ndim or abs(array.item()) > sys.float_info.max:
         raise ValueError(f"{name} must be one finite number, not {value!r}")
     if array.item() < least:
         kind = "must not be negative" if least == 0 else f"must be at least {least}"
@@ -65,12 +77,7 @@ def proportion(value: Any, name: str) -> float:
 
 def as_numbers(data: Any, name: str) -> Numbers:
     """A read-only copy of real data, in the plainest type that keeps each value. Refuses NaN."""
-    if isinstance(data, np.ndarray) and hasattr(data, "filled"):  # masked entries are missing
-        data = np.ma.filled(data.astype(object), math.nan)
-    if hasattr(data, "toarray"):
-        data = data.toarray()
-    elif hasattr(data, "columns"):
-        data = data.astype(object)  # a data frame would cast its integer columns to floats
+    data = _unwrapped(data)
     typed = isinstance(data, np.ndarray | np.generic | float)
     try:
         array = np.array(data, dtype=None if typed else object, order="C")
@@ -81,14 +88,35 @@ def as_numbers(data: Any, name: str) -> Numbers:
         pass
     elif kind in "bi" or (kind == "u" and array.itemsize < 8):
         array = array.astype(np.int64)
-    elif kind == "f" and array.itemsize <= 8:
-        array = np.where(array == np.rint(array), array, array.astype(str).astype(np.float64))
+    elif kind == "f" and array.itemsize == 8:
+        array = array.astype(np.float64)
     else:
         array = _narrowest([_as_number(value, name) for value in array.flat]).reshape(array.shape)
     if (missing := array != array).any():
         raise ValueError(f"{name} has NaN{position_of(missing)}")
     array.flags.writeable = False
     return array
+
+
+def _unwrapped(data: Any) -> Any:
+    """Data that NumPy can convert without changing what any entry means."""
+    if isinstance(data, list | tuple):
+        return [item if type(item) in (int, float) else _unwrapped(item) for item in data]
+    if isinstance(data, np.ndarray) and hasattr(data, "filled"):  # masked entries are missing
+        entries = np.array(_unwrapped(np.ma.getdata(data)), dtype=object)
+        return np.where(np.ma.getmaskarray(data), math.nan, entries)
+    if hasattr(data, "toarray"):
+        return _unwrapped(data.toarray())
+    if hasattr(data, "columns") and hasattr(data, "items"):  # each column keeps its own type
+        entries = np.empty(data.shape, dtype=object)
+        for i, (_, column) in enumerate(data.items()):
+            entries[:, i] = np.array(_unwrapped(column), dtype=object)
+        return entries
+    dtype = getattr(data, "dtype", None)
+    if dtype is not None and getattr(dtype, "kind", "") == "f" and dtype.itemsize < 8:
+        short = np.asarray(data)  # a cast would turn the float32 0.1 into 0.10000000149
+        return np.where(short == np.rint(short), short, short.astype(str).astype(np.float64))[()]
+    return data
 
 
 def position_of(mask: NDArray[np.bool_]) -> str:
@@ -102,7 +130,7 @@ def _as_number(value: Any, name: str) -> Number:
     if isinstance(value, int | np.integer | np.bool_):
         return int(value)
     if isinstance(value, float | np.floating | Decimal):
-        if not math.isfinite(value):
+        if not (value.is_finite() if isinstance(value, Decimal) else np.isfinite(value)):
             return float(value)
         value = Fraction(int(value) if value == int(value) else str(value))
     if isinstance(value, Fraction):

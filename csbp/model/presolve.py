@@ -1,12 +1,15 @@
 """The one presolve: from an instance to the smaller problem that exact solvers are given."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from csbp.model import odds
 from csbp.model.bands import Bands, fixed_point
 from csbp.model.instance import Instance
+from csbp.model.numbers import comparable
 from csbp.model.signs import Signs
 
 
@@ -37,6 +40,12 @@ class Problem:
     def multiplicity(self) -> int:
         return 1 << (len(self.free_columns) + self.mirrored)
 
+    def log2_solutions(self) -> float:
+        """A rough guess at log2 of the instance's count."""
+        if self.infeasible:
+            return -math.inf
+        return odds.log2_solutions(self.bands) + len(self.free_columns) + self.mirrored
+
     def lift(self, x: Signs) -> Signs:
         """Rows of the problem's signs as rows of the instance's, with free columns at -1."""
         lifted = np.repeat(np.where(self.fixed, self.fixed, np.int8(-1))[None], len(x), axis=0)
@@ -62,7 +71,7 @@ def presolve(instance: Instance, fixed: Signs | None = None) -> Problem:
     mirrored = bool(needed.any()) and not fixed.any() and _is_even(instance, bands, can_fail)
     if mirrored:
         fixed[needed.argmax()] = 1
-    bands = whole.select(can_fail).fix(fixed - free)
+    bands = whole.select(can_fail).fix(fixed - free).merged()
     columns = np.flatnonzero(needed & (fixed == 0))
     infeasible = bool((bands.lower > bands.upper).any())
     problem = Problem(instance, bands, fixed, columns, np.flatnonzero(free), mirrored, infeasible)
@@ -75,6 +84,6 @@ def _is_even(instance: Instance, bands: Bands, rows: NDArray[np.bool_]) -> bool:
     """Whether the given rows treat x and -x alike."""
     lower, upper = instance.lower, instance.upper
     if lower.dtype != np.float64 or upper.dtype != np.float64:
-        lower, upper = lower.astype(object), upper.astype(object)  # compared without rounding
+        lower, upper = comparable(lower), comparable(upper)
     even = (lower == -upper) | (bands.exact_rows & (bands.lower == -bands.upper))
     return bool(even[rows].all())
