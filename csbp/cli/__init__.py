@@ -2,10 +2,11 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from csbp import __version__
 
@@ -30,6 +31,11 @@ BAD_INPUT, INCOMPLETE, INTERRUPTED, BROKEN_PIPE = 2, 3, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # argparse would take -1e-3 and -inf for options.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
 

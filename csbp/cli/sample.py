@@ -20,4 +20,5 @@ def run(args: argparse.Namespace) -> None:
     # The second entry keeps the draws independent of a matrix that came from the same seed.
     seed = [args.seed if args.sample_seed is None else args.sample_seed, 1]
     draws = (sample(instance, args.size, seed=seed, **exact_options(args)) for _ in range(1))
-    write_rows(args, source | {"seed": args.seed}, draws)  # checks --out before drawing
+    used = {"seed": args.seed} if args.sample_seed is None else {"sample_seed": args.sample_seed}
+    write_rows(args, source | used, draws)  # checks --out before drawing

@@ -21,6 +21,7 @@ from csbp.model.signs import Packed, to_octets
 
 Floats = NDArray[np.float64]
 VISIT_SECONDS = 4e-8
+MAX_FIELD = 10**6  # a larger entry would round the small ones out of field . x
 NO_SOLUTIONS = "the instance has no solutions, so it has no marginals"
 
 
@@ -67,12 +68,12 @@ def _has_solution(plan: Plan, request: Request) -> bool:
 
 
 def _checked_field(field: ArrayLike | None, n: int) -> Floats:
-    values = as_numbers(0.0 if field is None else field, "field").astype(np.float64)
+    values = as_numbers(0.0 if field is None else field, "field")
     if values.shape not in ((), (n,)):
         raise ValueError(f"field must have one entry or {n}, but has shape {values.shape}")
-    if not (np.abs(values) < 1e300 / max(n, 1)).all():
-        raise ValueError("field has an infinite entry, or one too large to sum")
-    return np.broadcast_to(values, n).copy()
+    if np.any((values > MAX_FIELD) | (values < -MAX_FIELD)):
+        raise ValueError(f"field has an infinite entry, or one too large: over {MAX_FIELD:,}")
+    return np.broadcast_to(values, n).astype(np.float64)
 
 
 def _by_visits(plan: Plan, field: Floats, control: Control) -> Floats:

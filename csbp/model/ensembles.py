@@ -37,6 +37,7 @@ def one_of(value: str, name: str, choices: Sequence[str]) -> str:
 def row_count(n: int, alpha: float | None = None, m: int | None = None) -> int:
     """m, or floor(alpha n) with the product rounded to 15 digits first."""
     n = whole_number(n, "n", 1)
+    check_size(1, n)
     if alpha is not None and m is None:
         m = math.floor(to_15_digits(min(real_number(alpha, "alpha", 0) * n, 1e300)))
     elif alpha is not None or m is None:
