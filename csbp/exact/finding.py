@@ -26,7 +26,7 @@ def find(
     return None if x is None else plan.problem.lift(x[None])[0], plan.name
 
 
-def lucky_solution(plan: Plan) -> Signs | None:
+def lucky_solution(plan: Plan, control: Control) -> Signs | None:
     """One of a few random x, if the plan's search is long and solutions should be common."""
     instance = plan.problem.instance
     common = plan.log2_solutions() > instance.n - 16
@@ -34,7 +34,7 @@ def lucky_solution(plan: Plan) -> Signs | None:
         return None
     words = word_count(instance.n)
     x = np.random.SFC64(0).random_raw((2**18 // words, words))
-    lucky = unpack(x[screen.Screen(instance).accepts(x)][:1], instance.n)
+    lucky = unpack(x[screen.Screen(instance).accepts(x, control)][:1], instance.n)
     return lucky[0] if len(lucky) else None
 
 

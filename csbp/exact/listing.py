@@ -88,8 +88,9 @@ def _count_up_to(most: int, instance: Instance, request: Request) -> None:
         total += count * plan.problem.multiplicity
         _refuse_past(most, total)
 
-    if request.is_endless(plan.seconds or 0) and plan.log2_solutions() > math.log2(most):
-        raise BeyondReach(f"about 2^{plan.log2_solutions():.0f} solutions are expected, {NO_ROOM}")
+    if (guess := plan.log2_solutions()) > math.log2(most):
+        job = f"about 2^{guess:.0f} solutions are expected, {NO_ROOM}. Finding them all"
+        request.refuse_seconds(plan.seconds or 0, job)
     request.refuse_if_endless(plan)
     if plan.solver is None:
         add(not plan.problem.infeasible)

@@ -60,7 +60,7 @@ def _has_solution(plan: Plan, request: Request) -> bool:
     instance, control = plan.problem.instance, request.control
     if isinstance(plan.solver, DynamicProgram):
         return count_plan(plan, control) > 0
-    if lucky_solution(plan) is not None:
+    if lucky_solution(plan, control) is not None:
         return True
     plan = request.draft(instance, listing=True)
     with request.first_few(plan, len(plan.problem.free_columns), control) as part:

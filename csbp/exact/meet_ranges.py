@@ -43,6 +43,7 @@ def count_ranges(problem: Problem, signs: Signs, control: Control) -> int | None
     doubts = [np.empty(0, dtype=np.int64)]
     for a, (row, bounds) in enumerate(zip(bands.matrix, bands.bounds.T.tolist(), strict=True)):
         left, lefts = sorted_sums(row[:split])
+        control.check()
         right, rights = sorted_sums(row[split:])
         rights = rights[::-1]
         control.check()
@@ -50,6 +51,7 @@ def count_ranges(problem: Problem, signs: Signs, control: Control) -> int | None
         sure_lower = min(sure_lower, upper + 1)
         edges = (lower, sure_lower, max(sure_lower, sure_upper + 1), upper + 1)
         below = {edge: count_below(left, right, edge) for edge in set(edges)}
+        control.check()
         outer_first, first, end, outer_end = (below[edge] for edge in edges)
         for starts, stops in ((outer_first, first), (end, outer_end)):
             some = np.flatnonzero(stops > starts)

@@ -71,7 +71,7 @@ def by_rejection(
 
     def try_chunk(slot: int, seed: int, control: Control) -> None:
         x = np.random.SFC64(seed).random_raw((chunk, words))
-        accepted[slot] = x.compress(accepts(x), axis=0)
+        accepted[slot] = x.compress(accepts(x, control), axis=0)
 
     while found < size:
         rate = found / trials if found >= 3 else min(2 ** (log2_count - n), 3 / max(trials, 3))

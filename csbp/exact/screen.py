@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from csbp.exact.octets import octet_tables
 from csbp.kernels.screen import DOUBT, rows_passed
 from csbp.model.bands import fixed_point
+from csbp.model.control import Control
 from csbp.model.instance import Instance
 from csbp.model.signs import Packed, unpack
 
 MAX_ENTRIES = 2**22  # each takes 128 bytes of tables
+CACHED_OCTETS = 64  # tables of 8 KB, that all x go through before any meets the next ones
 
 # Instances that differ only in their bounds share tables.
 _tables: WeakValueDictionary[tuple[Any, ...], NDArray[np.int32]] = WeakValueDictionary()
@@ -34,15 +36,24 @@ class Screen:
                 tables[group] = octet_tables(matrix[8 * group : 8 * group + 8].T)
         self.tables = _tables[key] = tables
 
-    def rows_passed(self, x: Packed) -> NDArray[np.int32]:
+    def rows_passed(self, x: Packed, control: Control | None = None) -> NDArray[np.int32]:
         """For each x, the length of the longest prefix of rows that it satisfies."""
-        passed = np.minimum(rows_passed(x, self.tables, self.bounds), self.instance.m)
+        step = max(1, CACHED_OCTETS // max(1, self.tables.shape[1]))
+        passed = rows_passed(x, self.tables[:step], self.bounds[:step])
+        for group in range(step, len(self.tables), step):
+            if not len(left := np.flatnonzero(passed == 8 * group)):
+                break
+            if control:
+                control.check()
+            more = rows_passed(x[left], self.tables[group:][:step], self.bounds[group:][:step])
+            passed[left] = np.where(more == DOUBT, DOUBT, more + 8 * group)
+        passed = np.minimum(passed, self.instance.m)
         if (doubtful := passed == DOUBT).any():
             passed[doubtful] = leading_rows(self.instance, unpack(x[doubtful], self.instance.n))
         return passed
 
-    def accepts(self, x: Packed) -> NDArray[np.bool_]:
-        accepted: NDArray[np.bool_] = self.rows_passed(x) == self.instance.m
+    def accepts(self, x: Packed, control: Control | None = None) -> NDArray[np.bool_]:
+        accepted: NDArray[np.bool_] = self.rows_passed(x, control) == self.instance.m
         return accepted
 
 

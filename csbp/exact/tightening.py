@@ -69,7 +69,7 @@ class Tightening:
                     if (x := first_solution(plan, self.request.control)) is not None:
                         self._consider(x[None])
                     return
-                if (x := lucky_solution(plan)) is not None:
+                if (x := lucky_solution(plan, self.request.control)) is not None:
                     self._consider(x[None])
                 with self.request.first_few(plan, FIRST_GUESS, self.request.control) as control:
                     plan.tune(control, FIRST_GUESS)

@@ -12,9 +12,11 @@ from scipy.stats import chisquare
 
 import csbp
 from csbp.cli import main
-from csbp.exact import meet_ranges, planner, profiles, sampling
+from csbp.exact import meet_ranges, planner, profiles, sampling, screen
+from csbp.model.control import Control
 from csbp.model.presolve import presolve
-from oracle import awkward_instance, brute_force, rows_passed
+from csbp.model.signs import pack
+from oracle import awkward_instance, brute_force, cube, rows_passed
 
 TIE = np.array([[0.1, 0.2, -0.3]], dtype=np.float32)
 
@@ -132,6 +134,17 @@ def test_the_command_takes_any_negative_number_and_names_the_seed_it_used(tmp_pa
     assert json.loads(capsys.readouterr().out)["count"] == 4
     assert main(["sample", *bounds, "--sample-seed", "3"]) == 0
     assert json.loads(capsys.readouterr().out)["sample_seed"] == 3
+
+
+def test_rows_are_screened_in_blocks_between_which_a_limit_is_heard(monkeypatch):
+    monkeypatch.setattr(screen, "CACHED_OCTETS", 1)
+    loose = csbp.random_instance(8, m=40, kappa=2, seed=1)
+    tie = [1e-20, 1, -1, 0, 0, 0, 0, 0]  # leaves x in doubt in the last block
+    instance = csbp.Instance([*loose.matrix, tie], [*loose.lower, 0], [*loose.upper, 9])
+    x, tests = pack(cube(8)), screen.Screen(instance)
+    assert np.array_equal(tests.rows_passed(x), rows_passed(instance).cumprod(axis=1).sum(axis=1))
+    with pytest.raises(csbp.Incomplete):
+        tests.rows_passed(x, Control(time_limit=0))
 
 
 def test_range_pieces_shrink_to_fit_memory(monkeypatch):
