@@ -30,7 +30,7 @@ class Ganak(Adapter):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         if not find_spec("pyganak"):
-            raise ImportError("the solver ganak needs pyganak: pip install 'csbp[ganak]'")
+            raise ImportError('the solver ganak needs pyganak: pip install -e ".[ganak]"')
 
     def seconds(self, listing: bool, control: Control) -> float | None:
         return super().seconds(listing, control) if listing else None

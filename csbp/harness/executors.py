@@ -84,7 +84,7 @@ def connect(address: str, timeout: float = 10) -> Iterator[Executor]:
         from distributed import Client, KilledWorker
         from distributed.utils import silence_logging_cmgr
     except ImportError:
-        raise ImportError("a Dask scheduler needs: pip install 'csbp[cluster]'") from None
+        raise ImportError('a Dask scheduler needs: pip install -e ".[cluster]"') from None
     if not address:
         raise ValueError("the scheduler's address is empty")
     try:
