@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from csbp.kernels import BUILDS
+
+# A background job starts with Ctrl-C ignored, and its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=BUILDS)

@@ -1,5 +1,6 @@
 """What every solver must do, through the public API: be exact, keep to limits, and stop."""
 
+import gc
 import math
 import os
 import re
@@ -175,16 +176,16 @@ def test_a_time_limit_covers_the_encoding_and_proves_nothing(solver):
 @pytest.mark.parametrize("solver", [*MAIN, *HEURISTICS, "pysat:sat_solver=cadical195"])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_the_work_and_spoils_nothing(solver, threads):
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # CI may be ignoring it
     ctrl_c = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     start = time.monotonic()
+    gc.disable()  # Python drops an interrupt that lands in a finaliser of other tests' garbage
     try:
         with pytest.raises(KeyboardInterrupt):
             ctrl_c.start()
-            endless_job(solver, threads=threads)
+            endless_job(solver, threads=threads, time_limit=2 * PROMPT)
     finally:
         ctrl_c.cancel()
-        signal.signal(signal.SIGINT, handler)
+        gc.enable()
     assert time.monotonic() - start < PROMPT
     assert not [thread for thread in threading.enumerate() if thread.name == "csbp"]
     after = csbp.solve(csbp.Instance([[2, 3, 4, 5, 6]], -4, 4), solver=solver, threads=1)

@@ -42,6 +42,7 @@ NAN, INF = math.nan, math.inf
         (lambda: csbp.count(csbp.random_instance(5, m=1), solver="amp"), "only searches"),
         (lambda: csbp.count(csbp.random_instance(5, m=1), solver="gray:x=1"), "gray option"),
         (lambda: csbp.count(csbp.random_instance(5, m=1), threads=0), "threads"),
+        (lambda: csbp.count(csbp.random_instance(5, m=1), threads=10**5), "threads"),
         (lambda: csbp.count(csbp.random_instance(5, m=1), time_limit=-1), "time_limit"),
     ],
 )

@@ -11,6 +11,8 @@ from typing import Any, Self
 
 from csbp.model.numbers import real_number, whole_number
 
+MAX_THREADS = 4096
+
 Progress = bool | Callable[[float], None] | None
 
 
@@ -56,6 +58,8 @@ class Control:
         self, threads: int | None = None, time_limit: float | None = None, progress: Progress = None
     ) -> None:
         self.threads = available_cores() if threads is None else whole_number(threads, "threads", 1)
+        if self.threads > MAX_THREADS:
+            raise ValueError(f"threads must be at most {MAX_THREADS}, not {threads}")
         unlimited = time_limit is None or time_limit == math.inf
         self.time_limit = math.inf if unlimited else real_number(time_limit, "time_limit", 0)
         self.started = time.monotonic()

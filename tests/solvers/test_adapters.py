@@ -96,7 +96,7 @@ def test_ganak_listing_notices_a_wrong_count(monkeypatch):
 
 def test_ganak_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(ganak, "find_spec", lambda name: None)
-    with pytest.raises(ImportError, match=r"csbp\[ganak\]"):
+    with pytest.raises(ImportError, match=r"pip install -e .\.\[ganak\]."):
         csbp.count(csbp.Instance([[1, 2, 3]], 0, 0), solver="ganak")
 
 
