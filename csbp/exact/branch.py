@@ -58,6 +58,12 @@ class Branch(NativeSolver):
         self.tuning = presets(problem.bands)[0]._replace(**self.chosen)
         self._tables: dict[int | None, Tables] = {}  # by parity
 
+    def moved_to(self, problem: Problem) -> "Branch":
+        """A solver for a problem much like this one, which keeps what the probes found."""
+        moved = Branch(problem)
+        moved.chosen, moved.tuning, moved._seconds = self.chosen, self.tuning, self._seconds
+        return moved
+
     def _use(self, tuning: Tuning) -> None:
         if tuning != self.tuning:
             self.tuning, self._tables = tuning, {}

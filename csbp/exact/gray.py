@@ -87,8 +87,8 @@ class Gray(NativeSolver):
         load = BITSET_COST[self.build] * (1 + 0.37 * max(0, math.log2(size) - 20))
         excess = min(self.blur / levels / 2, 30)
         candidates = self.solutions_per_head * (2 * math.sinh(excess) if bulk else math.exp(excess))
-        head = 9 + 4 * bulk + load * copies * min(self.tabled_rows, self.first_exit + 4)
-        check = 1.4 + CANDIDATE_COST[self.build] * self.problem.m / 8
+        head = 12 + 4 * bulk + load * copies * min(self.tabled_rows, self.first_exit + 4)
+        check = 2.2 + CANDIDATE_COST[self.build] * self.problem.m / 8
         head += min(candidates, 2**self.tail) * check
         return min(self.heads, 1e280) * head + 200 * bitsets
 
@@ -102,7 +102,7 @@ class Gray(NativeSolver):
     def seconds(self, listing: bool, control: Control) -> float:
         nanoseconds = self._nanoseconds(self.levels, self.bulk and not listing)
         if nanoseconds > 1e7:
-            nanoseconds *= 0.1 + 0.9 * self._share_of_live_heads()
+            nanoseconds *= 0.2 + 0.8 * self._share_of_live_heads()
         if listing:
             nanoseconds += LISTING_COST * self.solutions_per_head * min(self.heads, 1e280)
         return 1e-9 * nanoseconds if self.heads < 1e280 else math.inf

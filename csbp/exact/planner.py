@@ -52,10 +52,10 @@ class Plan:
             seconds = min(self.seconds * self.share_needed(log2_wanted), control.remaining())
             self.solver.tune(seconds, control)
 
-    def pieces(self, control: Control) -> list[Piece]:
+    def pieces(self, control: Control, finer: int = 1) -> list[Piece]:
         assert self.solver is not None
         quick = self.seconds is not None and self.seconds < QUICK_JOB
-        return self.solver.pieces(1 if quick else control.threads, control)
+        return self.solver.pieces(1 if quick else finer * control.threads, control)
 
 
 @dataclass

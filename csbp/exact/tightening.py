@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from csbp.exact.branch import Branch
 from csbp.exact.finding import first_solution, lucky_solution
 from csbp.exact.planner import Plan, Request
 from csbp.exact.workers import run_all
@@ -14,10 +15,12 @@ from csbp.model.bands import fixed_point
 from csbp.model.control import Control
 from csbp.model.instance import Instance
 from csbp.model.odds import log2_solutions
+from csbp.model.presolve import presolve
 from csbp.model.signs import Packed, Signs, unpack
 from csbp.model.solver import Piece
 
-FIRST_GUESS = 4  # log2 of the solutions expected at the level that is tried first
+SHORT_SEARCH = 2.0  # seconds, within which planning again would cost more than it could save
+FIRST_GUESS = 6  # log2 of the solutions expected at the level that is tried first
 
 
 class _Improved(Exception):
@@ -63,7 +66,7 @@ class Tightening:
         plan: Plan | None = None
         pending: dict[int, Piece] = {}
         while (level := min(level, self.cost - 1)) >= self.floor:
-            looser, plan = plan, self.request.draft(self.within(level), listing=True)
+            looser, plan = plan, self._plan(level, plan)
             try:
                 if plan.solver is None:
                     if (x := first_solution(plan, self.request.control)) is not None:
@@ -74,13 +77,21 @@ class Tightening:
                 with self.request.first_few(plan, FIRST_GUESS, self.request.control) as control:
                     plan.tune(control, FIRST_GUESS)
                     if looser is None or not _same_pieces_serve(looser, plan):
-                        pending = dict(enumerate(plan.pieces(control)))
+                        pending = dict(enumerate(plan.pieces(control, finer=4)))
                         total = max(1, len(pending))
                     tasks = [partial(self._visit, plan, pending, key) for key in pending]
                     run_all(tasks, control.part(1 - len(pending) / total, 1))
                 return
             except _Improved:
                 continue
+
+    def _plan(self, level: int, looser: Plan | None) -> Plan:
+        instance = self.within(level)
+        if looser and isinstance(looser.solver, Branch) and (looser.seconds or 0) < SHORT_SEARCH:
+            problem = presolve(instance)
+            if problem.n == looser.problem.n and not problem.infeasible:
+                return replace(looser, problem=problem, solver=looser.solver.moved_to(problem))
+        return self.request.draft(instance, listing=True)
 
     def _visit(self, plan: Plan, pending: dict[int, Piece], key: int, control: Control) -> None:
         def emit(batch: Packed) -> None:
