@@ -20,7 +20,7 @@ from csbp.model.signs import Packed, Signs, unpack
 from csbp.model.solver import Piece
 
 SHORT_SEARCH = 2.0  # seconds, within which planning again would cost more than it could save
-FIRST_GUESS = 6  # log2 of the solutions expected at the level that is tried first
+FIRST_GUESS = 5  # log2 of the solutions expected at the level that is tried first
 
 
 class _Improved(Exception):
