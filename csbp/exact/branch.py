@@ -88,9 +88,9 @@ class Branch(NativeSolver):
 
     def _node_seconds(self) -> float:
         n, m = self.problem.n, min(self.problem.m, kernels.load("branch").MAX_ROWS)
-        return (
-            1e-9 * NODE_COST[kernels.current_build()] * (1 + 0.11 * n + 0.07 * m + 0.0033 * n * m)
-        )
+        size = 1 + 0.11 * n + 0.07 * m + 0.0033 * n * m
+        nanoseconds = size * NODE_COST[kernels.current_build()]
+        return 1e-9 * nanoseconds * (0.67 if self.tuning.fixed_order else 1)
 
     def _population_for(self, seconds: float) -> float:
         """The population of a probe that would take that long."""

@@ -69,7 +69,7 @@ class Meet(NativeSolver):
                 key.bucket_bits, bits_left = bits, bits_left - bits
                 best, lookups, entries = cost, more_lookups, entries / spread
         out_of_cache = 1 + max(0, self.table_bits - SLAB_BITS - 1) * 0.7
-        out_of_cache *= 1 if lookups == 1 else 2.5  # a varying number of lookups defeats prediction
+        out_of_cache *= 1 if lookups == 1 else 3.4  # a varying number of lookups defeats prediction
         candidates = 2.0**n * math.prod(key.chance for key in self.keys)
         nanoseconds = HALF_COST * (left + scanned) + out_of_cache * (scanned * best + left)
         nanoseconds += 100 * 2.0 ** (self.left_columns - self.short_bits)

@@ -35,7 +35,8 @@ cdef class Tables:
         bint bulk, bulk_is_exact
         const int[::1] order  # the problem's columns, tail first; -1 pads a short tail
         Vec *columns  # in that order
-        Vec *bounds  # lower, upper, sure_lower, sure_upper, and the band that a head must be in
+        # Four bands: outer and inner for an x, then where a head can pass, and where it must.
+        Vec *bounds
         Vec *level_zero  # the head sum at which level 0 starts
         Vec *table_start  # of each row's bitsets, in bitsets
         Vec *low_sums  # over the first LOW_BITS tail columns, for each pattern
@@ -56,7 +57,7 @@ cdef class Tables:
         self.bulk, self.bulk_is_exact = layout.bulk, layout.bulk_is_exact
         self.vectors = (self.m + LANES - 1) // LANES
         self.columns = self.row_vectors(self.order.shape[0])
-        self.bounds = self.row_vectors(6)
+        self.bounds = self.row_vectors(8)
         self.level_zero, self.table_start = self.row_vectors(1), self.row_vectors(1)
         for a in range(self.m):
             for j in range(self.order.shape[0]):
@@ -65,7 +66,7 @@ cdef class Tables:
             for k in range(4):
                 self.entry(self.bounds, k, a)[0] = bounds[k, a]
             self.entry(self.level_zero, 0, a)[0] = level_zero[a]
-            self.entry(self.table_start, 0, a)[0] = min(a, self.tabled_rows) * self.levels
+            self.entry(self.table_start, 0, a)[0] = a * self.levels if a < self.tabled_rows else 0
         self.low_sums, self.high_sums = self.row_vectors(32), self.row_vectors(WORDS)
         self.low_bits = <uint64_t *>reserve(&self.arena, 8 * 32 * self.words())
         self.high_bits = <uint64_t *>reserve(&self.arena, 8 * WORDS * self.words())
@@ -111,7 +112,7 @@ cdef class Tables:
                     sums[pattern * vectors + k] = v_sub32(sums[pattern * vectors + k], column)
 
     cdef void fill_row(self, int a, int32_t spread) noexcept nogil:
-        """The band that a head must be in, and the row's bitsets if it has any."""
+        """The bands for a head, and the row's bitsets if it has any."""
         cdef:
             int j, level, index
             int32_t tail_reach = 0, head_reach = 0, first, last
@@ -125,6 +126,10 @@ cdef class Tables:
             bound[j] = self.entry(self.bounds, j, a)[0]
         self.entry(self.bounds, 4, a)[0] = bound[0] - tail_reach
         self.entry(self.bounds, 5, a)[0] = bound[1] + tail_reach
+        first, last = bound[2] + tail_reach, bound[3] - tail_reach
+        if a >= self.tabled_rows:  # left to the check of survivors
+            first, last = -head_reach, head_reach
+        self.entry(self.bounds, 6, a)[0], self.entry(self.bounds, 7, a)[0] = first, last
         for level in range(self.levels if a < self.tabled_rows else 0):
             first = self.entry(self.level_zero, 0, a)[0] + (level << SHIFT)
             last = first + spread
@@ -171,7 +176,8 @@ cdef class Walk:
         Vec *allowed  # tails that agree with the piece
         Vec *head_sums  # of the batch's heads
         uint64_t *head_bits
-        int32_t *bitset_indices
+        int32_t *bitset_indices  # for each head, of the rows that some tail can fail
+        int[BATCH] open_rows  # how many those are
         int32_t *word_numbers
         int32_t *survivor_places  # head * WORDS + word
         uint32_t *survivor_bits
@@ -245,15 +251,20 @@ cdef class Walk:
         cdef:
             int k, vectors = self.vectors, at = self.heads * vectors
             const Vec *bounds = self.tables.bounds
+            int32_t *indices = self.bitset_indices + at * LANES
+            int open_rows = 0
+            unsigned lanes
             Vec level, sums, zero = v_splat32(0), missed = zero
         for k in range(vectors):
             self.head_sums[at + k] = sums = self.sums[k]
             missed = v_or(missed, misses(sums, bounds[4 * vectors + k], bounds[5 * vectors + k]))
             level = v_sar32(v_sub32(sums, self.tables.level_zero[k]), SHIFT)
             level = v_min32(v_max32(level, zero), v_splat32(self.tables.levels - 1))
-            v_store(
-                self.bitset_indices + (at + k) * LANES, v_add32(level, self.tables.table_start[k])
-            )
+            lanes = v_negative_lanes(misses(sums, bounds[6 * vectors + k], bounds[7 * vectors + k]))
+            level = v_add32(level, self.tables.table_start[k])
+            v_store(indices + open_rows, v_compress32(level, lanes))
+            open_rows += popcount64(lanes)
+        self.open_rows[self.heads] = open_rows
         for k in range(self.words):
             self.head_bits[self.heads * self.words + k] = self.bits[k]
         self.heads += v_negative_lanes(missed) == 0
@@ -273,7 +284,7 @@ cdef class Walk:
             const int32_t *indices = self.bitset_indices + head * self.vectors * LANES
             const Vec *bitset
             Vec any_left
-            int k, a = 0, rows = self.tables.tabled_rows, stop = min(rows, self.tables.first_exit)
+            int k, a = 0, rows = self.open_rows[head], stop = min(rows, self.tables.first_exit)
         for k in range(TILE):
             tails[k] = self.allowed[k]
         while True:
