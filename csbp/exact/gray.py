@@ -45,7 +45,7 @@ class Layout:
     level_zero: NDArray[np.int32]
     spreads: NDArray[np.int32]  # how far the head sums of one level can differ
     tabled_rows: int
-    first_exit: int  # the number of rows after which a head is likely to have no tail left
+    first_exit: int  # the number of rows after which a head may well have no tail left
     bulk: bool
     bulk_is_exact: bool
 
@@ -60,7 +60,9 @@ class Gray(NativeSolver):
         self.tails_left = 2.0**self.tail * np.cumprod(chances[self.rows])
         self.tabled_rows = min(self._rows_to_leave(1e-3), MAX_TABLED_ROWS)
         self.solutions_per_head = float(self.tails_left[self.tabled_rows - 1])
-        self.first_exit = self._rows_to_leave(0.5)
+        # Tails crowd onto a few heads, so many heads have none while the mean is still high.
+        self.first_exit = self._rows_to_leave(20)
+        self.usual_rows = min(self.tabled_rows, self._rows_to_leave(0.5) + 2)
         self.build = kernels.current_build()
         tabled = chances[self.rows[: self.tabled_rows]]
         # Summed over rows, the share of solutions in doubt if one level spanned all head sums.
@@ -87,7 +89,7 @@ class Gray(NativeSolver):
         load = BITSET_COST[self.build] * (1 + 0.37 * max(0, math.log2(size) - 20))
         excess = min(self.blur / levels / 2, 30)
         candidates = self.solutions_per_head * (2 * math.sinh(excess) if bulk else math.exp(excess))
-        head = 12 + 4 * bulk + load * copies * min(self.tabled_rows, self.first_exit + 4)
+        head = 12 + 4 * bulk + load * copies * self.usual_rows
         check = 2.2 + CANDIDATE_COST[self.build] * self.problem.m / 8
         head += min(candidates, 2**self.tail) * check
         return min(self.heads, 1e280) * head + 200 * bitsets
