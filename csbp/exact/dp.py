@@ -46,7 +46,7 @@ class DynamicProgram(ExactSolver):
         self.corners = np.maximum(falls, (bands.lower + total + 1) // 2 - (rises[-1] - rises))
         far_corners = np.minimum(rises, (bands.upper + total) // 2 - (falls[-1] - falls))
         self.shapes = np.maximum(far_corners - self.corners + 1, 0)
-        self.cells = self.shapes.prod(axis=1, dtype=np.float64)
+        self.cells = np.minimum(self.shapes, 2.0**40).prod(axis=1)  # capped, to stay finite
         self.digits = 1 if problem.n < 64 else problem.n // DIGIT_BITS + 1
         if self.cells.max() * self.digits > MAX_TABLE:
             raise BeyondReach(f"dp would need a table of {self.cells.max():.1e} row sums")

@@ -130,3 +130,9 @@ def test_each_build_has_its_own_width(build):
 def test_a_short_fuzz():
     for seed in range(20):
         fuzz.check(seed)
+
+
+def test_dp_refuses_tables_beyond_the_range_of_floats():
+    matrix = np.random.default_rng(1).integers(-(2**54), 2**54, (24, 12))
+    with pytest.raises(csbp.BeyondReach, match="dp would need"):
+        csbp.count(csbp.Instance(matrix, -(2**54), 2**54), solver="dp")
