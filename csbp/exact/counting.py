@@ -3,10 +3,10 @@
 import os
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from csbp.exact.ledger import Ledger
-from csbp.exact.planner import Plan, Request
+from csbp.exact.planner import Options, Plan, Request
 from csbp.exact.workers import run_all
 from csbp.model.control import Control, Incomplete, Progress
 from csbp.model.instance import Instance
@@ -48,32 +48,21 @@ def count(
     >>> count(csbp.Instance([[3, 5, 7, 9, 11, 13, 2, 4]], -9, 9))
     78
     """
-    request = Request.of(solver, threads, time_limit, progress, force)
-    return counted_on_request(instance, request, checkpoint, executor).count
+    options = Options(
+        solver=solver, threads=threads, time_limit=time_limit, progress=progress, force=force
+    )
+    return counted(instance, checkpoint=checkpoint, executor=executor, **options).count
 
 
 def counted(
     instance: Instance,
     *,
-    solver: str = "auto",
-    threads: int | None = None,
-    time_limit: float | None = None,
-    progress: Progress = None,
-    force: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     executor: "Executor | None" = None,
+    **options: Unpack[Options],
 ) -> Counted:
     """Like `count`, with the solver that was used and the time taken."""
-    request = Request.of(solver, threads, time_limit, progress, force)
-    return counted_on_request(instance, request, checkpoint, executor)
-
-
-def counted_on_request(
-    instance: Instance,
-    request: Request,
-    checkpoint: str | os.PathLike[str] | None,
-    executor: "Executor | None",
-) -> Counted:
+    request = Request.of(**options)
     with request.control as control:
         if checkpoint is None:
             plan = request.plan(instance)
