@@ -10,7 +10,6 @@ Time: 2^(n/2) lookups, and the candidates. Memory: about 2^(n/4) keys.
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +39,7 @@ class Meet(NativeSolver):
         super().__init__(problem)
         if problem.n > MAX_COLUMNS:
             raise BeyondReach(f"meet takes at most {MAX_COLUMNS} signs, not {problem.n}")
+        self._whole: tuple[Half, Half] | None = None
         self.keys = make_keys(problem.bands)
         self.left_columns = problem.n // 2
         self.short_bits = max(self.left_columns - MAX_LONG_BITS, min(11, self.left_columns // 3))
@@ -99,7 +99,7 @@ class Meet(NativeSolver):
         wanted = piece_count(self.join_seconds, threads)
         span = MODULUS >> min(self.slab_count_bits, (wanted - 1).bit_length())
         signs, weights = np.zeros(self.problem.n, dtype=np.int8), self._left_weights()
-        _ = self._whole_halves  # built once, before the threads share them
+        self._whole = self._halves(signs, control.check)  # built once, for the threads to share
         return [Piece(signs, Window(weights, at, at + span - 1)) for at in range(0, MODULUS, span)]
 
     def _left_weights(self) -> NDArray[np.uint32]:
@@ -117,18 +117,17 @@ class Meet(NativeSolver):
         super().count(piece, add, control)
 
     def run(self, piece: Piece, sink: Sink) -> None:
-        halves = self._halves(piece.signs) if piece.signs.any() else self._whole_halves
+        whole = None if piece.signs.any() else self._whole
+        halves = whole or self._halves(piece.signs, sink.flush)
+        if not piece.signs.any():
+            self._whole = halves
         first, last = 0, MODULUS - 1
         if piece.window and np.array_equal(piece.window.weights, self._left_weights()):
             _, first, last = piece.window
         join = Join(*halves, self.keys, 2 << self.table_bits, sink)
         join.run(first, last, MODULUS >> self.slab_count_bits)
 
-    @cached_property
-    def _whole_halves(self) -> tuple[Half, Half]:
-        return self._halves(np.zeros(self.problem.n, dtype=np.int8))
-
-    def _halves(self, signs: Signs) -> tuple[Half, Half]:
+    def _halves(self, signs: Signs, check: Callable[[], object]) -> tuple[Half, Half]:
         weights = np.array([key.weights for key in self.keys], dtype=np.uint32).T
         bits = pack(np.eye(self.problem.n, dtype=np.int8))
         halves = []
@@ -136,9 +135,12 @@ class Meet(NativeSolver):
             short, long = np.split(columns[signs[columns] == 0], [self.short_bits])
             plus = columns[signs[columns] > 0]
             long_keys = _subset_sums(weights, long, plus[:0])
+            check()
             order = np.argsort(long_keys[:, 0])
+            check()
             long_keys, shift = long_keys.take(order, axis=0), 32 - max(1, len(long))
             starts = np.searchsorted(long_keys[:, 0], np.arange(MODULUS >> shift) << shift)
+            check()
             half = Half(
                 _subset_sums(weights, short, plus),
                 _subset_sums(bits, short, plus),
