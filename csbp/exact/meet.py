@@ -99,7 +99,7 @@ class Meet(NativeSolver):
         wanted = piece_count(self.join_seconds, threads)
         span = MODULUS >> min(self.slab_count_bits, (wanted - 1).bit_length())
         signs, weights = np.zeros(self.problem.n, dtype=np.int8), self._left_weights()
-        self._whole = self._halves(signs, control.check)  # built once, for the threads to share
+        self._halves(signs, control.check)  # built once, for the threads to share
         return [Piece(signs, Window(weights, at, at + span - 1)) for at in range(0, MODULUS, span)]
 
     def _left_weights(self) -> NDArray[np.uint32]:
@@ -117,10 +117,7 @@ class Meet(NativeSolver):
         super().count(piece, add, control)
 
     def run(self, piece: Piece, sink: Sink) -> None:
-        whole = None if piece.signs.any() else self._whole
-        halves = whole or self._halves(piece.signs, sink.flush)
-        if not piece.signs.any():
-            self._whole = halves
+        halves = self._halves(piece.signs, sink.flush)
         first, last = 0, MODULUS - 1
         if piece.window and np.array_equal(piece.window.weights, self._left_weights()):
             _, first, last = piece.window
@@ -128,6 +125,14 @@ class Meet(NativeSolver):
         join.run(first, last, MODULUS >> self.slab_count_bits)
 
     def _halves(self, signs: Signs, check: Callable[[], object]) -> tuple[Half, Half]:
+        """Those of the whole problem are kept, since every piece with a window uses them."""
+        if signs.any():
+            return self._build_halves(signs, check)
+        if self._whole is None:
+            self._whole = self._build_halves(signs, check)
+        return self._whole
+
+    def _build_halves(self, signs: Signs, check: Callable[[], object]) -> tuple[Half, Half]:
         weights = np.array([key.weights for key in self.keys], dtype=np.uint32).T
         bits = pack(np.eye(self.problem.n, dtype=np.int8))
         halves = []
