@@ -8,6 +8,7 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from itertools import count, takewhile
+from statistics import NormalDist
 from unittest import mock
 
 import numpy as np
@@ -35,6 +36,8 @@ def draw(rng):
     seed = int(rng.integers(2**62))
     if rng.random() < 0.15:
         return (instance := structured_instance(seed)), brute_force(instance)
+    if rng.random() < 0.05:
+        return large_instance(rng, seed), None
     if rng.random() < 0.5:
         instance = awkward_instance(seed, max_n=12, max_m=int(rng.choice([2, 5, 20])))
         return instance, brute_force(instance)
@@ -58,6 +61,21 @@ def draw(rng):
     return instance, None
 
 
+def large_instance(rng, seed):
+    """Up to 30 signs and 4,000 rows, with bands so wide that some hundreds of x get through."""
+    n, m = int(rng.integers(16, 31)), int(2 ** rng.uniform(4, 12))
+    one_sided = rng.random() < 0.3
+    failing = 1 - 2 ** ((rng.uniform(2, 12) - n) / m)  # the share of x that each row rules out
+    return csbp.random_instance(
+        n,
+        m=m,
+        kappa=NormalDist().inv_cdf(failing if one_sided else 1 - failing / 2),
+        disorder=str(rng.choice(["gaussian", "rademacher"])),
+        model="one-sided" if one_sided else "symmetric",
+        seed=seed,
+    )
+
+
 def check(seed):
     """The solvers whose answers were compared. The others refused, or ran out of time."""
     rng = np.random.default_rng(seed)
@@ -70,12 +88,14 @@ def check(seed):
     solvers, compared = ["auto", *ENGINES, f"branch:{tuning}"], []
     if instance.n <= 10 and rng.random() < 0.2:
         solvers += GENERAL_SOLVERS
+    time_limit = 2 if instance.n > 24 or instance.m > 200 else 0.3
     for solver in solvers:
         with ExitStack() as stack, suppress(csbp.BeyondReach, csbp.Incomplete):
             stack.enter_context(mock.patch.dict(os.environ, CSBP_BUILD=str(rng.choice(BUILDS))))
             for name, values in KNOBS.items():
                 stack.enter_context(mock.patch(f"csbp.exact.{name}", rng.choice(values).item()))
-            options = {"solver": solver, "threads": int(rng.integers(1, 4)), "time_limit": 0.3}
+            threads = int(rng.integers(1, 4))
+            options = {"solver": solver, "threads": threads, "time_limit": time_limit}
             result = counted(instance, **options)
             assert result.count == expected, (seed, solver)
             if truth is not None:
