@@ -174,25 +174,32 @@ INLINE Vec v_lookup32(const int32_t *table, int size, Vec index) {
 #else
 INLINE Vec v_min32(Vec a, Vec b) { return v_blend((Vec)((I32)a > (I32)b), b, a); }
 INLINE Vec v_max32(Vec a, Vec b) { return v_blend((Vec)((I32)a > (I32)b), a, b); }
+#ifdef __SSE2__
+#include <emmintrin.h>
+#define v_min16 _mm_min_epi16
+#define v_max16 _mm_max_epi16
+INLINE Vec v_dot16(Vec sum, Vec a, Vec b) { return v_add32(sum, _mm_madd_epi16(a, b)); }
+INLINE Vec v_scale16(Vec a, Vec b) {
+    Vec rounded = _mm_avg_epu16(v_shr16(_mm_mullo_epi16(a, b), 14), (Vec){0});
+    return v_add16(v_shl16(_mm_mulhi_epi16(a, b), 1), rounded);
+}
+#else
 INLINE Vec v_min16(Vec a, Vec b) { return v_if_greater16(a, b, b, a); }
 INLINE Vec v_max16(Vec a, Vec b) { return v_if_greater16(a, b, a, b); }
-INLINE Vec v_abs16(Vec a) { return v_max16(a, v_sub16((Vec){0}, a)); }
 INLINE Vec v_dot16(Vec sum, Vec a, Vec b) {
-#ifdef __SSE2__
-    return v_add32(sum, (Vec)__builtin_ia32_pmaddwd128((I16)a, (I16)b));
-#else
     typedef int32_t Wide __attribute__((vector_size(32)));
     Wide p = __builtin_convertvector((I16)a, Wide) * __builtin_convertvector((I16)b, Wide);
     return v_add32(sum, v_add32((Vec)(I32){p[0], p[2], p[4], p[6]}, (Vec)(I32){p[1], p[3], p[5], p[7]}));
-#endif
-}
-INLINE Vec v_dot8(Vec sum, Vec a, Vec b) {
-    sum = v_dot16(sum, a & v_splat16(255), (Vec)((I16)v_shl16(b, 8) >> 8));
-    return v_dot16(sum, v_shr16(a, 8), (Vec)((I16)b >> 8));
 }
 INLINE Vec v_scale16(Vec a, Vec b) {
     Vec half = v_splat32(1 << 14), low = v_splat32(0xFFFF);
     return v_halves(v_sar32(v_dot16(half, a & low, b), 15), v_shl32(v_dot16(half, a & ~low, b), 1));
+}
+#endif
+INLINE Vec v_abs16(Vec a) { return v_max16(a, v_sub16((Vec){0}, a)); }
+INLINE Vec v_dot8(Vec sum, Vec a, Vec b) {
+    sum = v_dot16(sum, a & v_splat16(255), (Vec)((I16)v_shl16(b, 8) >> 8));
+    return v_dot16(sum, v_shr16(a, 8), (Vec)((I16)b >> 8));
 }
 INLINE Vec v_popcount32(Vec a) {
     U32 bits = (U32)a - ((U32)a >> 1 & 0x55555555);
