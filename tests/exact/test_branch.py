@@ -19,8 +19,8 @@ from csbp.model.signs import all_signs
 from csbp.model.solver import Piece
 from csbp.runtime.control import Control
 
-# Every row gets weight at once and keeps it, so that the weights stay at their cap.
-SATURATING = tuning.MOST._replace(lead=0, step=0.1, early_step=0.1)
+# Every row gets weight at once and is pushed on by it, so that the weights stay at their cap.
+SATURATING = tuning.MOST._replace(lead=0, step=0.1, early_step=0.1, softness=0, relax=0)
 
 
 def unreduced(instance):
@@ -42,7 +42,9 @@ def extreme_instances(rng, m=1024):
         yield csbp.Instance(matrix, sums - room, sums)
 
 
-@pytest.mark.parametrize("constants", [SATURATING, tuning.LEAST, tuning.USUAL, tuning.NARROW])
+@pytest.mark.parametrize(
+    "constants", [SATURATING, tuning.LEAST, tuning.MOST, tuning.USUAL, tuning.NARROW]
+)
 def test_no_constants_lose_a_solution_on_a_bound(constants, build, monkeypatch):
     monkeypatch.setattr(engine, "presets", lambda bands: [constants])
     for instance in extreme_instances(
@@ -73,6 +75,28 @@ def test_tables_keep_within_the_kernels_limits():
             sizes.sum(axis=1).max() / kernel.MAX_COLUMN_TOTAL,
         ]
         assert 0.9 < max(shares) <= 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_constants_give_the_same_count(seed, build, monkeypatch):
+    rng = np.random.default_rng(seed)
+    constants = tuning.Tuning(*rng.uniform(tuning.LEAST, tuning.MOST))
+    monkeypatch.setattr(engine, "presets", lambda bands: [constants])
+    # Wide bands leave most rows without weight, and the kernel skips those.
+    m, kappa = [(19, 1), (203, 2.3)][seed % 2]
+    instance = csbp.random_instance(17, m=m, kappa=kappa, seed=seed)
+    truth = instance.contains(all_signs(17)).sum()
+    assert csbp.count(instance, solver="branch") == truth > 0
+
+
+@pytest.mark.parametrize("job", [("gaussian", 26, 1.5, 1), ("one-sided", 30, 0.5, 0)])
+def test_thinned_probes_average_to_the_whole_tree(job, build):
+    solver, control = engine.Branch(presolve(case(*job, seed=1)[1])), Control(1)
+    whole = solver.probe(10**5, 0, control)
+    assert solver.probe(10**5, 1, control) == whole  # so no level was thinned
+    thinned = [solver.probe(64, seed, control) for seed in range(400)]
+    assert 0 < np.std(thinned) < 0.5 * whole
+    assert np.mean(thinned) == pytest.approx(whole, abs=4 * np.std(thinned) / 20)
 
 
 def sharing_a_direction(seed):

@@ -1,7 +1,7 @@
 """Branch and bound with one node in each vector lane. engines/branch has the mathematics.
 
 A node is a point x in [-1, 1]^n held as bytes 64 (x + 1): 0 and 128 are fixed signs, and all
-between is free. It also carries its weights w on the rows.
+between is free. It also carries its weights w on the rows, and their total size, its load.
 A lane holds four columns as bytes, or two columns or rows as 16-bit halves.
 """
 
@@ -11,6 +11,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 include "branch_parts/subtree.pxi"
 include "branch_parts/step.pxi"
+include "branch_parts/thin.pxi"
 
 # What the tables must respect so that the bound's arithmetic cannot overflow.
 MAX_ENTRY = 2**15 - 1
@@ -76,33 +77,25 @@ cdef class Tree(Stepper):
         """Unbiased estimates of the nodes and leaves, from levels thinned to a population."""
         cdef:
             Pool level = self.new_pool(2 * population), below = self.new_pool(2 * population)
-            double nodes = 0, leaves = 0, weight = 1
+            double nodes = 0, leaves = 0, scale = 1
             int64_t work = 0
+            float *promise = <float *>reserve(&self.arena, sizeof(float) * 2 * population)
+            int k, end
+            unsigned ended
         with nogil:
             self.enter(&point[0], &level)
+            copies(&level)[0] = 1
             # A probe of a huge tree gives up once it has seen that the tree is beyond reach.
             while level.size and (nodes < 1e24 or work < 100_000_000) and nodes < 1e290:
-                self.nodes = self.leaves = below.size = 0
+                below.size = 0
                 while level.size:
-                    self.expand(&level, &below)
+                    end = level.size
+                    ended = self.expand(&level, &below)
+                    for k in range(level.size, end):
+                        nodes += 2 * scale * copies(&level)[k]
+                        leaves += (ended >> (k - level.size) & 1) * scale * copies(&level)[k]
                     work += self.step_nanoseconds()
                     sink.tick(self.step_nanoseconds())
-                nodes += weight * self.nodes
-                leaves += weight * self.leaves
-                weight *= max(1.0, <double>below.size / population)
                 seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
-                thin(&below, &level, population, self.quads + self.used_pairs, seed)
+                scale *= thin(&below, &level, promise, population, self.node_words, seed)
         return nodes, leaves
-
-
-cdef void thin(Pool *source, Pool *target, int most, int words, uint64_t seed) noexcept nogil:
-    """Copy at most `most` nodes, each with the same chance, one from each equal stretch."""
-    cdef:
-        int k, q, node
-        uint64_t stretch = (<uint64_t>source.size << 32) // max(1, min(most, source.size))
-    target.size = min(most, source.size)
-    for k in range(target.size):
-        seed = seed * 2862933555777941757ULL + 3037000493ULL
-        node = (k * stretch + ((seed >> 40) * stretch >> 24)) >> 32
-        for q in range(words):
-            target.words[q * target.stride + k] = source.words[q * source.stride + node]

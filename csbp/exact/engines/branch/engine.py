@@ -5,8 +5,8 @@ c = w G, a solution below the node needs
 
     slack = |w| . radius + w . centre + sum(free) |c_i| - sum(fixed) c_i x_i >= 0,
 
-and must take x_i = -sign(c_i) wherever 2 |c_i| > slack. The weights are how far G x overshoots
-each band, plus a share of the parent's, and x takes one gradient step at each node. Both are
+and must take x_i = -sign(c_i) wherever 2 |c_i| > slack. The weights are how far G x, pushed on
+by the parent's weights, overshoots each band, and x takes one gradient step at each node. Both are
 guesses: only c and the slack are rigorous. The next column is the heaviest in the tight rows.
 
 Time: about 2^(0.6 n) nodes near the threshold, each a few small integer products. Memory: a stack.
@@ -53,7 +53,7 @@ COSTS = {  # nanoseconds; `python -m bench.refit_costs branch` refits them
     "leaf column": 3,
     "leaf entry": 0.0625,
 }
-BUILD_SLOWDOWN = {"avx512": 1.0, "avx2": 2.4, "portable": 13.0}  # of a node
+BUILD_SLOWDOWN = {"avx512": 1.0, "avx2": 2.4, "portable": 12.0}  # of a node
 FIXED_ORDER_SHARE = 0.67  # of a node's time, if it need not score the columns
 
 
@@ -72,7 +72,7 @@ class Branch(NativeSolver):
         self.chosen: dict[str, Any] = {
             name: _constant(name, text) for name, text in given.items() if text
         }
-        self.chosen |= {f"early_{n}": self.chosen[n] for n in ("step", "decay") if given[n]}
+        self.chosen |= {f"early_{name}": value for name, value in self.chosen.items()}
         self.seconds = 0.0  # as forecast
         self.tuning = presets(problem.bands)[0]._replace(**self.chosen)
         classes = parity_windows(problem.bands)

@@ -29,14 +29,21 @@ class BranchTables:
     guess: NDArray[np.int8]
     origins: NDArray[np.int32]  # subtracted from the guessed sums, so that they fit 16 bits
     hinges: NDArray[np.int32]  # pairs of 16-bit numbers
-    squares: NDArray[np.int8]
+    kicks: NDArray[np.int8]  # the guesses again, with rows in the order of a lane's bytes
+    scores: NDArray[np.int8]  # what a tight row adds to a column's score, in that order too
     order: NDArray[np.int32]
     ordered_above: int  # with more free columns than this, they are taken in that order
     score_shift: int
     tightness: tuple[int, int, int, int]  # slope, gain, offset and floor
-    sloped: NDArray[np.int16]  # step, keep, kick and memory: with no free columns, and with many
+    sloped: NDArray[np.int16]  # step, keep, kick and relief: at a leaf, and early
     push: int
     firmness: int
+    knee: int
+    softness: int
+    reach: int
+    heavy: int
+    relax: int
+    caution: int
 
 
 def make_tables(bands: Bands, tuning: Tuning) -> BranchTables:
@@ -71,10 +78,11 @@ def make_tables(bands: Bands, tuning: Tuning) -> BranchTables:
     )
     guess = np.clip(np.rint(damped * guess_norm), -127, 127)
     r_scale, entry = R_UNITS * guess_norm, R_UNITS * guess_norm * spread / math.sqrt(n)
-    origins, hinges = _hinges(bands, r_scale / norms, tuning.hinge * entry)
+    inmost = max(tuning.hinge, tuning.early_hinge)  # the kernel only moves hinges outward
+    origins, hinges = _hinges(bands, r_scale / norms, inmost * entry)
     origins = damping @ origins
 
-    squares = np.rint(np.minimum(np.square(guess) / 100, 127))
+    scores = np.rint(127 * np.minimum(np.abs(guess) / (3 * GUESS_RMS), 1) ** tuning.power)
     slope = 128 / (tuning.rise * entry)
     offset = round(slope * tuning.ramp * entry + 128 * tuning.floor)
     step_unit = 2**18 / (guess_norm * fine_norm * spread**2)
@@ -82,7 +90,7 @@ def make_tables(bands: Bands, tuning: Tuning) -> BranchTables:
         [step_unit * tuning.step, step_unit * tuning.early_step],
         [1 - tuning.decay, 1 - tuning.early_decay],
         [tuning.kick, tuning.early_kick],
-        [tuning.memory, tuning.early_memory],
+        [(inmost - inset) * entry / 2**15 for inset in (tuning.hinge, tuning.early_hinge)],
     ]
     swapped_rows = np.arange(-(-m // 8) * 8).reshape(-1, 4)[:, [0, 2, 1, 3]].ravel()
     return BranchTables(
@@ -93,10 +101,11 @@ def make_tables(bands: Bands, tuning: Tuning) -> BranchTables:
         guess=_padded(guess.T, np.int8),
         origins=_padded(origins[None] * (64 / R_UNITS), np.int32)[0],
         hinges=_padded(hinges, np.int16).view(np.int32),
-        squares=_padded(squares.T, np.int8).take(swapped_rows, axis=1),
+        kicks=_padded(guess.T, np.int8).take(swapped_rows, axis=1),
+        scores=_padded(scores.T, np.int8).take(swapped_rows, axis=1),
         order=order.astype(np.int32),
         ordered_above=n - ordered,
-        score_shift=min(16, max(0, int(128 * squares.sum(axis=0).max()).bit_length() - 14)),
+        score_shift=min(16, max(0, int(128 * scores.sum(axis=0).max()).bit_length() - 14)),
         tightness=(
             _fraction(slope),
             _fraction(slope * tuning.gain),
@@ -106,6 +115,12 @@ def make_tables(bands: Bands, tuning: Tuning) -> BranchTables:
         sloped=np.clip(np.rint(np.multiply(sloped, 2**15)), 0, 2**15 - 1).astype(np.int16),
         push=_fraction(tuning.push),
         firmness=_fraction(tuning.firmness),
+        knee=round(tuning.knee * entry),
+        softness=_fraction(tuning.softness),
+        reach=min(63, round(64 * tuning.reach)),
+        heavy=max(1, round(tuning.heavy * entry * n)),
+        relax=round(tuning.relax * entry),
+        caution=_fraction(tuning.caution),
     )
 
 

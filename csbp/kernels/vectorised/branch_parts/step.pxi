@@ -5,10 +5,11 @@ from csbp.kernels.vector cimport *  # no-cython-lint
 cdef enum:
     GUESS_SHIFT = 3  # a guessed row sum is 8 units for each unit of the byte matrix
     MAX_WEIGHT = 4095  # about 14 typical entries
+    FIRST_PAIR = 2 << 16  # the indices of columns 0 and 2
     FORCING = 0x7FFF  # a cost above any real one, which keeps a fixed sign as it is
 
 cdef enum:
-    STEP, KEEP, KICK, MEMORY, SLOPED  # the constants that depend on a node's free columns
+    STEP, KEEP, KICK, RELIEF, SLOPED  # the constants that depend on a node's free columns
 
 
 cdef inline Vec joined(Vec low, Vec high, int shift) noexcept nogil:
@@ -26,9 +27,14 @@ cdef inline Vec column_pair(Vec quad, int odd) noexcept nogil:
     return v_sub16(v_shr16(quad, 8) if odd else v_and(quad, v_splat16(255)), v_splat16(MIDDLE))
 
 
-cdef inline Vec pair_indices(int pair) noexcept nogil:
-    cdef int first = 4 * (pair >> 1) + (pair & 1)
-    return v_splat32(first | (first + 2) << 16)
+cdef inline Vec byte_pair(Vec quad, int odd) noexcept nogil:
+    """Signed bytes 0 and 2 of a quad, or 1 and 3, times 256."""
+    return v_and(quad, v_splat16(-256)) if odd else v_shl16(quad, 8)
+
+
+cdef inline Vec next_pair(Vec indices, int odd) noexcept nogil:
+    """Pairs of columns run (0, 2), (1, 3), (4, 6), (5, 7) and so on."""
+    return v_add16(indices, v_splat16(3 if odd else 1))
 
 
 cdef inline void byte_product(
@@ -51,39 +57,44 @@ cdef class Stepper(Subtree):
     cdef:
         int ordered_above  # a node with more free columns than this takes the first of them
         int score_shift
-        bint remembers  # whether a node's weights keep a share of its parent's
-        int16_t push, firmness, tight_slope, tight_gain, tight_offset, tight_floor
+
+        # The constants of the guesses, which engines/branch/tuning.py explains.
+        int16_t push, firmness, knee, softness, relax, caution, reach
+        int16_t tight_slope, tight_gain, tight_offset, tight_floor
+        int heavy
         const int16_t[:, ::1] sloped
 
         # For the nodes in hand.
         Vec *x
         Vec *constants
-        Vec *kept
         Vec *r
         Vec *tight
+        Vec *scores
         Vec *w
         Vec *c
         Vec *corners
-
-        readonly int64_t nodes, leaves
+        int *weighted  # the pairs of rows that have weight in some lane
+        int weighted_count
 
     def __init__(self, tables):
         Subtree.__init__(self, tables)
         self.ordered_above, self.score_shift = tables.ordered_above, tables.score_shift
         self.push, self.firmness, self.sloped = tables.push, tables.firmness, tables.sloped
-        self.remembers = tables.sloped[MEMORY].any()
+        self.knee, self.softness, self.reach = tables.knee, tables.softness, tables.reach
+        self.heavy, self.relax, self.caution = tables.heavy, tables.relax, tables.caution
         self.tight_slope, self.tight_gain, self.tight_offset, self.tight_floor = tables.tightness
         cdef:
             Arena *arena = &self.arena
             size_t n = self.n + 8, m = self.m
         self.x = <Vec *>reserve(arena, sizeof(Vec) * n // 4)
         self.constants = <Vec *>reserve(arena, sizeof(Vec) * SLOPED)
-        self.kept = <Vec *>reserve(arena, sizeof(Vec) * m // 2)
         self.r = <Vec *>reserve(arena, sizeof(Vec) * m // 2)
         self.tight = <Vec *>reserve(arena, sizeof(Vec) * m // 4)
+        self.scores = <Vec *>reserve(arena, sizeof(Vec) * n // 2)
         self.w = <Vec *>reserve(arena, sizeof(Vec) * m)
         self.c = <Vec *>reserve(arena, sizeof(Vec) * n)
         self.corners = <Vec *>reserve(arena, sizeof(Vec) * n)
+        self.weighted = <int *>reserve(arena, 4 * m)
 
     @cython.final
     cdef unsigned expand(self, Pool *source, Pool *target) noexcept nogil:
@@ -94,28 +105,26 @@ cdef class Stepper(Subtree):
         cdef:
             int q, taken = min(source.size, LANES)
             unsigned lanes = (1u << taken) - 1, leaves
-            Vec column, value, free
+            Vec column, value, free, relief, copies
             Vec slack[2]
+            Vec loads[2]
         source.size -= taken
         for q in range(self.quads):
-            self.x[q] = v_load(source.words + q * source.stride + source.size)
+            self.x[q] = v_load(node_word(source, source.size, FIRST_QUAD + q))
+        copies = v_load(node_word(source, source.size, COPIES))
         free = self.count_free()
         self.set_constants(free)
-        self.guess_row_sums(source.words + self.quads * source.stride + source.size, source.stride)
+        relief = v_scale16(v_load(node_word(source, source.size, LOAD)), v_splat16(self.relax))
+        relief = v_add16(relief, self.constants[RELIEF])
+        self.guess_row_sums(node_word(source, source.size, FIRST_QUAD + self.quads), source.stride)
+        self.score_columns()
         self.choose_column(free, &column, &value)
-        if self.remembers:  # so that each form is compiled apart
-            self.weigh_rows(column, value, slack, True)
-        else:
-            self.weigh_rows(column, value, slack, False)
+        self.weigh_rows(column, value, relief, slack, loads)
         self.combine_rows(doubled(column), slack)
         # A leaf has no column to move, so its first child is itself under fresh weights.
         leaves = lanes & v_negative_lanes(column)
-        lanes &= ~leaves
-        self.nodes += taken + popcount64(lanes)
-        self.push_survivors(slack, lanes, target)
-        leaves &= ~v_negative_lanes(slack[0])
-        self.leaves += popcount64(leaves)
-        return leaves
+        self.push_survivors(slack, loads, copies, lanes & ~leaves, target)
+        return leaves & ~v_negative_lanes(slack[0])
 
     @cython.final
     cdef inline Vec count_free(self) noexcept nogil:
@@ -142,18 +151,13 @@ cdef class Stepper(Subtree):
 
     @cython.final
     cdef inline void guess_row_sums(self, const int32_t *old_w, int stride) noexcept nogil:
-        """r = G x, how tight that makes each row, and what is kept of the old weights.
-
-        Rows of padding read stray weights, which do no harm: their entries and bands are zero.
-        """
+        """r = G x, pushed on by the old weights, and how tight that makes each row."""
         cdef:
             int a, k, quads = self.quads
             Vec sums[8]
             Vec tight[4]
             Vec *row_sums = self.r
-            Vec *kept = self.kept
             Vec *tight_quads = self.tight
-            bint remembers = self.remembers
             Vec r, w, excess
             Vec slope = v_splat16(self.tight_slope), offset = v_splat16(self.tight_offset)
             Vec floor = v_splat16(self.tight_floor), gain = v_splat16(self.tight_gain)
@@ -167,45 +171,55 @@ cdef class Stepper(Subtree):
                 w = v_load(old_w + (4 * a + k) * stride)
                 r = v_add16(joined(sums[2 * k], sums[2 * k + 1], GUESS_SHIFT), v_scale16(w, push))
                 row_sums[4 * a + k] = r
-                if remembers:
-                    kept[4 * a + k] = v_scale16(w, self.constants[MEMORY])
                 excess = v_max16(
                     v_sub16(r, v_splat32(rows[4 * a + k].hinge_high)),
                     v_sub16(v_splat32(rows[4 * a + k].hinge_low), r),
                 )
                 excess = v_add16(v_scale16(excess, slope), v_scale16(v_abs16(w), gain))
                 tight[k] = v_clip16(v_add16(excess, offset), floor, v_splat16(128))
-            # A quad's bytes are rows 0, 2, 1, 3, and the squares are stored to match.
+            # A quad's bytes are rows 0, 2, 1, 3, and the score table is stored to match.
             tight_quads[2 * a] = v_or(tight[0], v_shl16(tight[1], 8))
             tight_quads[2 * a + 1] = v_or(tight[2], v_shl16(tight[3], 8))
+
+    @cython.final
+    cdef inline void score_columns(self) noexcept nogil:
+        """Each column's weight in the tight rows, in pairs."""
+        cdef:
+            int p, k, j, depth = (self.row_count + 3) // 4, shift = self.score_shift
+            int32_t[8] zeros = [0, 0, 0, 0, 0, 0, 0, 0]
+            Vec sums[8]
+            Vec *scores = self.scores
+        if self.ordered_above == 0:
+            return
+        for p in range((self.quads + 1) // 2):
+            byte_product(sums, self.tight, self.score_table + 2 * self.m * p, depth, zeros)
+            for k in range(4):
+                j = 2 * (k & 2) + (k & 1)
+                scores[4 * p + k] = joined(sums[j], sums[j + 2], shift)
 
     @cython.final
     cdef inline void choose_column(self, Vec free, Vec *column, Vec *value) noexcept nogil:
         """Each lane's free column of highest score, or -1 if there is none, and its 64 x."""
         cdef:
-            int p, k, depth = (self.used_pairs + 1) // 2, shift = self.score_shift
-            bint scored = self.ordered_above > 0, ordered = self.active > self.ordered_above
-            int32_t[8] zeros = [0, 0, 0, 0, 0, 0, 0, 0]
-            Vec sums[8]
-            Vec x, size, score = v_splat16(0), none = v_splat16(-1)
-            Vec best = none, index = none, best_x = score, other
+            int q, k
+            bint ordered = self.active > self.ordered_above
+            Vec x, size, score, other, none = v_splat16(-1), best_x = v_splat16(0)
+            Vec best = none, index = none, indices = v_splat32(FIRST_PAIR)
             Vec firmness = v_splat16(self.firmness), above = v_splat16(self.ordered_above)
-        for p in range(2 * self.quads):
-            x = column_pair(self.x[p >> 1], p & 1)
-            size = v_abs16(x)
-            if scored:
-                if p & 3 == 0:
-                    byte_product(sums, self.tight, self.score_table + self.m * p // 2, depth, zeros)
-                k = 2 * (p & 2) + (p & 1)
-                score = joined(sums[k], sums[k + 2], shift)
-                score = v_add16(score, v_scale16(v_scale16(score, firmness), v_shl16(size, 9)))
-            if ordered:
-                other = v_sub16(v_splat16(0x7FFF), pair_indices(p))
-                score = v_if_greater16(free, above, other, score)
-            score = v_if_equal16(size, v_splat16(MIDDLE), none, score)
-            index = v_if_greater16(score, best, pair_indices(p), index)
-            best_x = v_if_greater16(score, best, x, best_x)
-            best = v_max16(best, score)
+        for q in range(self.quads):
+            for k in range(2):
+                x = column_pair(self.x[q], k)
+                size = v_abs16(x)
+                score = self.scores[2 * q + k]
+                other = v_scale16(v_scale16(score, firmness), v_shl16(size, 9))
+                score = v_add16(score, v_scale16(other, v_shl16(size, 9)))
+                if ordered:
+                    score = v_if_greater16(free, above, v_sub16(v_splat16(0x7FFF), indices), score)
+                score = v_if_equal16(size, v_splat16(MIDDLE), none, score)
+                index = v_if_greater16(score, best, indices, index)
+                best_x = v_if_greater16(score, best, x, best_x)
+                best = v_max16(best, score)
+                indices = next_pair(indices, k)
         other = v_sar32(best, 16)
         index = v_if_greater16(other, best, v_sar32(index, 16), index)
         column[0] = v_sar32(v_shl32(index, 16), 16)
@@ -213,51 +227,74 @@ cdef class Stepper(Subtree):
 
     @cython.final
     cdef inline void weigh_rows(
-        self, Vec column, Vec value, Vec *slack, bint remembers
+        self, Vec column, Vec value, Vec relief, Vec *slack, Vec *loads
     ) noexcept nogil:
-        """Both children's weights w, and |w| . radius + w . centre in the units of c."""
+        """Both children's weights w and loads, and |w| . radius + w . centre in units of c.
+
+        A row gets weight past its hinges, which `relief` moves outward.
+        """
         cdef:
             int a, k, p, side, active = self.active, stride = self.lookup_stride
             const RowPair *rows = self.rows
             const int32_t *lookup_table = self.lookup_table
+            int *weighted = self.weighted
+            int count = 0
             Vec *weights = self.w
             const Vec *parent = self.r
             Vec move[2]
+            Vec looked_up[2]
             Vec total[2]
             Vec centres[2]
             Vec radii[2]
-            const Vec *kept = self.kept
-            Vec entries, r, w
+            Vec sizes[2]
+            Vec mass[2]
+            Vec entries, r, w, low, high
+            Vec knee = v_splat16(self.knee), low_knee = v_splat16(-self.knee)
+            Vec softness = v_splat16(self.softness)
             Vec zero = v_splat32(0), index = v_max32(column, zero)
             Vec kick = v_if_greater16(zero, doubled(column), zero, self.constants[KICK])
             Vec top = v_splat16(MAX_WEIGHT), bottom = v_splat16(-MAX_WEIGHT)
         for side in range(2):
             move[side] = v_sub16(v_splat16(2 * MIDDLE * side - MIDDLE), value)
-            move[side] = v_scale16(v_shl16(move[side], 8), kick)
+            move[side] = v_scale16(v_shl16(move[side], 4), kick)
             total[side] = v_splat32(self.m // 8)  # covers the rounding of each eight rows
+            mass[side] = zero
         for a in range(self.m // 8):
-            centres[0] = centres[1] = radii[0] = radii[1] = zero
+            centres[0] = centres[1] = radii[0] = radii[1] = sizes[0] = sizes[1] = zero
+            for k in range(2):
+                looked_up[k] = v_lookup32(lookup_table + stride * (2 * a + k), active, index)
             for k in range(4):
                 p = 4 * a + k
-                entries = v_lookup32(lookup_table + stride * p, active, index)
+                entries = byte_pair(looked_up[k >> 1], k & 1)
+                low = v_sub16(v_splat32(rows[p].hinge_low), relief)
+                high = v_add16(v_splat32(rows[p].hinge_high), relief)
                 for side in range(2):
                     r = v_add16(parent[p], v_scale16(entries, move[side]))
-                    w = v_clip16(r, v_splat32(rows[p].hinge_low), v_splat32(rows[p].hinge_high))
-                    w = v_add16(v_sub16(r, w), kept[p]) if remembers else v_sub16(r, w)
+                    w = v_sub16(r, v_clip16(r, low, high))
+                    w = v_sub16(w, v_scale16(v_clip16(w, low_knee, knee), softness))
                     w = v_clip16(w, bottom, top)
                     weights[2 * p + side] = w
                     centres[side] = v_dot16(centres[side], w, v_splat32(rows[p].centre))
                     radii[side] = v_dot16(radii[side], v_abs16(w), v_splat32(rows[p].radius))
+                    sizes[side] = v_add16(sizes[side], v_abs16(w))
+                weighted[count] = p
+                count += v_nonzero_lanes(v_or(weights[2 * p], weights[2 * p + 1])) != 0
             for side in range(2):
+                mass[side] = v_dot16(mass[side], sizes[side], v_splat16(1))
                 total[side] = v_add32(total[side], v_sar32(v_add32(centres[side], radii[side]), 7))
+        self.weighted_count = count
         for side in range(2):
             slack[side] = v_sar32(total[side], 16 - 7 - BOUND_SHIFT)
+            w = v_min32(mass[side], v_splat32(self.heavy))
+            loads[side] = doubled(v_sar32(v_mul32(w, v_splat32(0x3FFFFFFF // self.heavy)), 15))
 
     @cython.final
     cdef inline void combine_rows(self, Vec column, Vec *slack) noexcept nogil:
         """Both children's c = w G / 2^16, rounded down, and their slack less the least c . x."""
         cdef:
-            int q, p, k, side, pairs = self.used_pairs
+            int q, k, side
+            Py_ssize_t p, at
+            const int *weighted = self.weighted
             const int32_t *table = self.fine_table
             const Vec *weights = self.w
             const Vec *parent = self.x
@@ -267,22 +304,24 @@ cdef class Stepper(Subtree):
             Vec total[2]
             Vec fractions[2]
             Vec x[2]
-            Vec entries, c, fraction, size, corner
+            Vec entries, c, fraction, size, corner, indices = v_splat32(FIRST_PAIR)
             Vec plus = v_splat16(MIDDLE), minus = v_splat16(-MIDDLE), zero = v_splat16(0)
         total[0] = total[1] = fractions[0] = fractions[1] = zero
         for q in range(self.quads):
             for k in range(8):
                 sums[k] = zero
-            for p in range(pairs):
+            for at in range(self.weighted_count):
+                p = weighted[at]
                 for k in range(4):
-                    entries = v_splat32(table[k])
+                    entries = v_splat32(table[4 * p + k])
                     sums[k] = v_dot16(sums[k], weights[2 * p], entries)
                     sums[4 + k] = v_dot16(sums[4 + k], weights[2 * p + 1], entries)
-                table += 4
+            table += 2 * self.m
             for k in range(2):
                 x[0] = column_pair(parent[q], k)
-                x[1] = v_if_equal16(column, pair_indices(2 * q + k), plus, x[0])
-                x[0] = v_if_equal16(column, pair_indices(2 * q + k), minus, x[0])
+                x[1] = v_if_equal16(column, indices, plus, x[0])
+                x[0] = v_if_equal16(column, indices, minus, x[0])
+                indices = next_pair(indices, k)
                 size = v_abs16(x[0])
                 for side in range(2):
                     c = joined(sums[4 * side + k], sums[4 * side + k + 2], 16)
@@ -298,7 +337,9 @@ cdef class Stepper(Subtree):
             slack[side] = v_sub32(slack[side], v_sar32(fractions[side], 6 + 15))
 
     @cython.final
-    cdef inline void push_survivors(self, Vec *slack, unsigned lanes, Pool *pool) noexcept nogil:
+    cdef inline void push_survivors(
+        self, Vec *slack, Vec *loads, Vec copies, unsigned lanes, Pool *pool
+    ) noexcept nogil:
         """Drop children of negative slack. In the rest, fix forced signs and step the others."""
         cdef:
             int q, k, side, stride = pool.stride, quads = self.quads
@@ -311,13 +352,19 @@ cdef class Stepper(Subtree):
             Vec limit[2]
             Vec decayed[2]
             Vec pair[2]
+            Vec steps[2]
             Vec c, x, corner, keep = self.constants[KEEP], step = self.constants[STEP]
+            Vec reach = v_splat16(self.reach), low_reach = v_splat16(-self.reach)
         for side in range(2):
             alive[side] = lanes & ~v_negative_lanes(slack[side])
             # Half the slack, and one more because a negative c was rounded away from zero.
             c = v_add32(v_sar32(slack[side], 1), v_splat32(1))
             limit[side] = doubled(v_min32(c, v_splat32(FORCING - 1)))
-            top[side] = pool.words + pool.size
+            c = v_scale16(loads[side], v_splat16(self.caution))
+            steps[side] = v_sub16(step, v_scale16(step, c))
+            v_store(node_word(pool, pool.size, LOAD), v_compress32(loads[side], alive[side]))
+            v_store(node_word(pool, pool.size, COPIES), v_compress32(copies, alive[side]))
+            top[side] = node_word(pool, pool.size, FIRST_QUAD)
             pool.size += popcount64(alive[side])
         for q in range(quads):
             for k in range(2):
@@ -325,13 +372,13 @@ cdef class Stepper(Subtree):
             for side in range(2):
                 for k in range(2):
                     c = costs[4 * q + 2 * side + k]
-                    x = v_sub16(decayed[k], v_scale16(v_add16(c, c), step))
-                    x = v_clip16(x, v_splat16(1 - MIDDLE), v_splat16(MIDDLE - 1))
+                    x = v_sub16(decayed[k], v_scale16(v_add16(c, c), steps[side]))
+                    x = v_clip16(x, low_reach, reach)
                     corner = corners[4 * q + 2 * side + k]
                     pair[k] = v_if_greater16(v_abs16(c), limit[side], corner, x)
                 x = v_add16(v_add16(pair[0], v_shl16(pair[1], 8)), v_splat16(257 * MIDDLE))
                 v_store(top[side] + q * stride, v_compress32(x, alive[side]))
-        for q in range(self.used_pairs):
+        for q in range(self.m // 2):
             for side in range(2):
                 x = v_compress32(weights[2 * q + side], alive[side])
                 v_store(top[side] + (quads + q) * stride, x)

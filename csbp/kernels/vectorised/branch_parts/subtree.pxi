@@ -15,8 +15,15 @@ cdef enum:
     BOUND_SHIFT = 2  # bands are held in fours, to fit 16 bits
 
 
+# A node's words: these two, its quads of x, and its pairs of w.
+cdef enum:
+    LOAD  # the total size of its weights, as a 15-bit share of a heavy node's, in both halves
+    COPIES  # in a probe, a float for how many nodes it stands for
+    FIRST_QUAD
+
+
 cdef struct Pool:
-    int32_t *words  # word q of node k is words[q * stride + k]: its quads of x, then its pairs of w
+    int32_t *words  # word q of node k is words[q * stride + k]
     int stride, size
 
 
@@ -36,12 +43,12 @@ cdef inline void add_multiple(int32_t *sums, const Entry *column, int by, int m)
             sums[8 * a + k] += by * column[8 * a + k]
 
 
+cdef inline int32_t *node_word(Pool *pool, int node, int word) noexcept nogil:
+    return pool.words + word * pool.stride + node
+
+
 cdef inline uint8_t *node_byte(Pool *pool, int node, int column) noexcept nogil:
-    return <uint8_t *>(pool.words + (column >> 2) * pool.stride + node) + (column & 3)
-
-
-cdef inline int32_t halves(int low, int high) noexcept nogil:
-    return (low & 0xFFFF) | <unsigned>high << 16
+    return <uint8_t *>node_word(pool, node, FIRST_QUAD + (column >> 2)) + (column & 3)
 
 
 cdef inline int clamped(int bound) noexcept nogil:
@@ -52,17 +59,17 @@ cdef class Subtree:
     cdef:
         Arena arena
         int n, m  # m is a multiple of 8, padded with rows that always hold
-        int used_pairs  # of rows, without most of that padding
+        int row_count  # without that padding
 
         # By column, for every column.
         const int16_t[:, ::1] fine
-        const int8_t[:, ::1] guess, squares
+        const int8_t[:, ::1] guess, kicks, score_entries
         const int32_t[:, ::1] bounds
         const int32_t[::1] origins, order
         bint all_rows
 
         # For the subtree in hand, whose fixed columns are folded into the rows' constants.
-        int active, quads, lookup_stride
+        int active, quads, node_words, lookup_stride
         int *columns
         uint8_t *root
         uint64_t *root_bits
@@ -77,11 +84,12 @@ cdef class Subtree:
         RowPair *rows
 
     def __init__(self, tables):
-        self.fine, self.guess, self.squares = tables.fine, tables.guess, tables.squares
+        self.fine, self.guess = tables.fine, tables.guess
+        self.kicks, self.score_entries = tables.kicks, tables.scores
         self.bounds, self.all_rows = tables.bounds, tables.all_rows
         self.origins, self.order = tables.origins, tables.order
         self.n, self.m = self.fine.shape[0], self.fine.shape[1]
-        self.used_pairs = (tables.row_count + 1) // 2
+        self.row_count = tables.row_count
         cdef:
             const int32_t[:, ::1] hinges = tables.hinges
             Arena *arena = &self.arena
@@ -94,7 +102,7 @@ cdef class Subtree:
         self.leaf_sums = <int32_t *>reserve(arena, 4 * m)
         self.guess_start = <int32_t *>reserve(arena, 4 * m)
         self.guess_table = <int32_t *>reserve(arena, m * n)
-        self.lookup_table = <int32_t *>reserve(arena, 2 * m * (n + 16))
+        self.lookup_table = <int32_t *>reserve(arena, m * (n + 32))
         self.score_table = <int32_t *>reserve(arena, m * n)
         self.fine_table = <int32_t *>reserve(arena, 2 * m * n)
         self.rows = <RowPair *>reserve(arena, sizeof(RowPair) * m // 2)
@@ -107,7 +115,7 @@ cdef class Subtree:
     @cython.final
     cdef Pool new_pool(self, int capacity) except *:
         cdef Pool pool
-        cdef size_t node_bytes = self.n + 4 + 2 * self.m
+        cdef size_t node_bytes = 4 * FIRST_QUAD + self.n + 4 + 2 * self.m
         pool.stride, pool.size = (capacity + 2 * LANES) | 16, 0
         pool.words = <int32_t *>reserve(&self.arena, node_bytes * pool.stride)
         return pool
@@ -133,25 +141,25 @@ cdef class Subtree:
             add_multiple(self.fixed_sums, &self.fine[i, 0], sign, self.m)
             add_multiple(self.guess_start, &self.guess[i, 0], 64 * sign if sign else -64, self.m)
         self.quads = max(1, (self.active + 3) // 4)
+        self.node_words = FIRST_QUAD + self.quads + self.m // 2
         self.fill_tables()
         self.fill_bands()
         pool.size = 1
-        for j in range(4 * self.quads):
-            node_byte(pool, 0, j)[0] = point[self.columns[j]] if j < self.active else MINUS
-        for a in range(self.used_pairs):
-            pool.words[(self.quads + a) * pool.stride] = 0
+        for j in range(self.node_words):
+            node_word(pool, 0, j)[0] = 0
+        for j in range(self.active):  # so the columns of padding stay at MINUS
+            node_byte(pool, 0, j)[0] = point[self.columns[j]]
 
     @cython.final
     cdef void fill_tables(self) noexcept nogil:
         cdef:
-            int j, k, a, m = self.m, quads = self.quads, pairs = self.used_pairs
+            int j, k, a, m = self.m, quads = self.quads, pairs = m // 2
             int stride = (self.active + 15) & ~15
             const int8_t *guess
             const int32_t *source
             int8_t *guess_bytes
         self.lookup_stride = stride
         memset(self.guess_table, 0, 4 * m * quads)
-        memset(self.lookup_table + stride * pairs, 0, 4 * stride * (m // 2 - pairs))
         memset(self.fine_table + 4 * pairs * (quads - 1), 0, 16 * pairs)
         for j in range(self.active):
             guess = &self.guess[self.columns[j], 0]
@@ -162,8 +170,10 @@ cdef class Subtree:
             source = <const int32_t *>&self.fine[self.columns[j], 0]
             for a in range(pairs):
                 self.fine_table[4 * (pairs * (j >> 2) + a) + (j & 3)] = source[a]
-                self.lookup_table[stride * a + j] = halves(16 * guess[2 * a], 16 * guess[2 * a + 1])
-            source = <const int32_t *>&self.squares[self.columns[j], 0]
+            source = <const int32_t *>&self.kicks[self.columns[j], 0]
+            for a in range(m // 4):
+                self.lookup_table[stride * a + j] = source[a]
+            source = <const int32_t *>&self.score_entries[self.columns[j], 0]
             for a in range(m // 4):
                 self.score_table[2 * m * (j >> 3) + 8 * a + (j & 7)] = source[a]
 
